@@ -1,0 +1,1 @@
+"""Reading sales and shaping them for the models."""

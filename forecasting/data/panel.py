@@ -1,0 +1,112 @@
+"""Series on one time grid."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from forecasting.data.calendar import DAILY, Calendar, Frequency
+from forecasting.data.trailing import first_true
+
+OPEN = "open"
+WEEKS_THAT_MAKE_A_CLOSING_DAY = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """`N` series over `T` periods. An origin `o` is the start of period `o`: periods before it are the past."""
+
+    ids: np.ndarray  # [N]
+    calendar: Calendar
+    sales: np.ndarray  # [N, T] as recorded; NaN before launch and where nothing was recorded
+    in_stock: np.ndarray  # [N, T]
+    closed: np.ndarray  # [N, T]
+    known: dict[str, np.ndarray]  # known-ahead columns, each [N, T + periods ahead]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def length(self) -> int:
+        return self.sales.shape[1]
+
+    @property
+    def frequency(self) -> Frequency:
+        return self.calendar.frequency
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """`[N, T]` demand, NaN wherever it was not observed."""
+        return np.where(self.in_stock & ~self.closed, self.sales, np.float32(np.nan))
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        return ~np.isnan(self.y)
+
+    def has_history(self, origins: np.ndarray) -> np.ndarray:
+        """`[N, O]`: whether any demand was observed before each origin."""
+        return first_true(self.observed)[:, None] < origins
+
+    def whole_units(self, origins: np.ndarray) -> np.ndarray:
+        """`[N, O]`: whether all demand observed before each origin was a whole number."""
+        return first_true(self.y > np.floor(self.y))[:, None] >= origins
+
+    def closed_ahead(self, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """`[N, O, H]`: the periods known at each origin to be closed, or expected to be by weekly habit."""
+        steps = np.arange(horizon)
+        if OPEN in self.known:
+            return self.known[OPEN][:, origins[:, None] + steps] == 0
+        if self.frequency is not DAILY or not self.closed.any():
+            return np.zeros((len(self), len(origins), horizon), bool)
+        streak = np.zeros((self.length + 7, len(self)), np.int32)
+        last_traded = np.full(len(self), -7)
+        for day in range(self.length):
+            closed = self.closed[:, day]
+            traded = ~closed & ~np.isnan(self.sales[:, day])
+            last_traded[traded] = day
+            # A shutdown of many weeks says nothing about any one weekday.
+            streak[day + 7] = np.where(traded, 0, streak[day] + (closed & (day - last_traded < 7)))
+        return streak.T[:, origins[:, None] + steps % 7] >= WEEKS_THAT_MAKE_A_CLOSING_DAY
+
+    def before(self, origin: int, horizon: int = 0) -> "Panel":
+        """What is known at `origin`: the past, and the known-ahead columns for `horizon` periods more."""
+        return replace(
+            self,
+            sales=self.sales[:, :origin],
+            in_stock=self.in_stock[:, :origin],
+            closed=self.closed[:, :origin],
+            known={name: values[:, : origin + horizon] for name, values in self.known.items()},
+        )
+
+    def select(self, series: np.ndarray | slice) -> "Panel":
+        return replace(
+            self,
+            ids=self.ids[series],
+            sales=self.sales[series],
+            in_stock=self.in_stock[series],
+            closed=self.closed[series],
+            known={name: values[series] for name, values in self.known.items()},
+        )
+
+    def sample(self, most: int) -> np.ndarray | slice:
+        """At most `most` series, picked without a look at their values."""
+        if len(self) <= most:
+            return slice(None)
+        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+
+    def shards(self, cells_per_series: int, cells: int = 2_000_000) -> Iterator[slice]:
+        """Runs of series that are small enough to work on at once."""
+        size = max(1, cells // cells_per_series)
+        return (slice(start, start + size) for start in range(0, len(self), size))
+
+    def fingerprint(self) -> str:
+        """A digest of all the data, the same whatever the file's format or row order."""
+        names = sorted(self.known)
+        digest = hashlib.sha256(
+            repr((self.ids.tolist(), self.frequency.unit, str(self.calendar.start), names)).encode()
+        )
+        for values in (self.sales, self.in_stock, self.closed, *(self.known[name] for name in names)):
+            digest.update(np.where(np.isnan(values), np.float32(np.inf), values).tobytes())
+        return digest.hexdigest()

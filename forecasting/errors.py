@@ -1,0 +1,9 @@
+"""Failures that carry a message meant for the user."""
+
+
+class InputError(ValueError):
+    """The user's data or settings cannot be used. The message names the file, place and cause."""
+
+
+class ServiceError(RuntimeError):
+    """Prefect or MLflow cannot be reached or started."""

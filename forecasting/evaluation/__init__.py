@@ -1,0 +1,1 @@
+"""The backtest, its scores and the choice of champion."""

@@ -1,0 +1,1 @@
+"""From forecasts to orders, and from orders to costs."""

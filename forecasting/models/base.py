@@ -1,0 +1,91 @@
+"""The one interface that baselines and networks share."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from forecasting.data.panel import Panel
+from forecasting.data.trailing import running_total
+from forecasting.errors import InputError
+from forecasting.models.forecast import Forecast
+
+MODEL_FORMAT = 1
+
+
+@dataclass
+class Training:
+    """What a fit has to show for itself."""
+
+    parameters: dict[str, Any] = field(default_factory=dict)
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)  # by name, then by step
+
+
+class Forecaster(ABC):
+    def __init__(self, name: str, horizon: int, seed: int = 0) -> None:
+        self.name = name
+        self.horizon = horizon
+        self.seed = seed
+
+    @abstractmethod
+    def fit(self, past: Panel, validation: int) -> Training:
+        """Learn from `past`. Its last `validation` periods may only decide when to stop."""
+
+    @abstractmethod
+    def update(self, past: Panel) -> None:
+        """After `fit`, go on to learn from every period of `past`."""
+
+    @abstractmethod
+    def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mean `[N, O, H]` and rising quantiles `[N, O, H, Q]`, each from the periods before its origin."""
+
+    @abstractmethod
+    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """All that was learnt: plain values and arrays."""
+
+    @abstractmethod
+    def _restore(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
+
+    def predict(self, panel: Panel, origins: np.ndarray) -> Forecast:
+        """Forecast every series of `panel` from each of the ascending `origins`."""
+        past = panel.before(int(origins[-1]), self.horizon)
+        mean, quantiles = self._predict(past, origins)
+        unseen = ~past.has_history(origins)
+        if unseen.any():
+            # Sales from a shelf that always ran empty understate demand, but less than zero would.
+            sales = np.where(past.closed, np.nan, past.sales)
+            recorded = running_total(sales) / np.maximum(running_total(~np.isnan(sales)), 1)
+            mean[unseen] = recorded[:, origins][unseen][:, None]
+            quantiles[unseen] = mean[unseen][..., None]
+        closed = past.closed_ahead(origins, self.horizon)
+        mean[closed], quantiles[closed] = 0, 0
+        whole_units = past.whole_units(origins) & ~unseen
+        np.maximum(mean, 0, out=mean)
+        np.maximum(quantiles, 0, out=quantiles)
+        quantiles[whole_units] = np.rint(quantiles[whole_units])
+        if not (np.isfinite(mean).all() and np.isfinite(quantiles).all()):
+            raise FloatingPointError(f"{self.name} gave a forecast that is not a finite number")
+        return Forecast(origins, mean, quantiles, whole_units)
+
+    def save(self, folder: Path) -> None:
+        """Write JSON and safetensors: nothing is pickled."""
+        values, arrays = self._state()
+        card = {"format_version": MODEL_FORMAT, "name": self.name, "horizon": self.horizon, "seed": self.seed}
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "model.json").write_text(json.dumps({**card, "learnt": values}, indent=2))
+        save_file(arrays, folder / "weights.safetensors")
+
+    @staticmethod
+    def load(folder: Path) -> "Forecaster":
+        from forecasting.models.registry import create_model
+
+        card = json.loads((folder / "model.json").read_text())
+        if card["format_version"] > MODEL_FORMAT:
+            raise InputError(f"{folder}: this model was saved by a newer Nightcast. Upgrade to load it.")
+        model = create_model(card["name"], card["horizon"], card["seed"])
+        model._restore(card["learnt"], load_file(folder / "weights.safetensors"))
+        return model

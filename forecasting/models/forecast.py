@@ -1,0 +1,59 @@
+"""What every model predicts."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+# The last level is not published; it gives sample paths their upper tail.
+LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
+PUBLISHED = slice(0, 11)
+DECILES = slice(1, 10)
+Q10, MEDIAN, Q90 = 1, 5, 9
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """For `N` series, from `O` origins, `H` periods ahead. Step 0 is the origin's own period."""
+
+    origins: np.ndarray  # [O]
+    mean: np.ndarray  # [N, O, H]
+    quantiles: np.ndarray  # [N, O, H, Q], at LEVELS
+    whole_units: np.ndarray  # [N, O]
+
+    @property
+    def horizon(self) -> int:
+        return self.mean.shape[2]
+
+    def sample_paths(self, origin: int, periods: int, correlation: float, samples: int) -> np.ndarray:
+        """`[periods, N, samples]` demand from one origin, with `correlation` between any two periods.
+
+        All series share the same random draws, so an item's paths do not depend on its neighbours.
+        """
+        at = int(np.searchsorted(self.origins, origin))
+        quantiles = np.ascontiguousarray(self.quantiles[:, at, :periods].transpose(1, 0, 2))
+        paths = quantiles @ _interpolation_weights(periods, correlation, samples)
+        np.maximum(paths, 0, out=paths)
+        paths[:, self.whole_units[:, at]] = np.rint(paths[:, self.whole_units[:, at]])
+        return paths
+
+
+@lru_cache(maxsize=8)
+def _interpolation_weights(periods: int, correlation: float, samples: int) -> np.ndarray:
+    """`[periods, Q, samples]` weights that turn quantiles into draws from a Gaussian copula."""
+    rng = np.random.default_rng(0)
+    # Whitened and mirrored, so that few draws carry the intended correlation and no chance one.
+    half = rng.standard_normal((samples // 2, periods + 1))
+    if len(half) > periods:
+        half = np.linalg.qr(half)[0]
+    normal = np.concatenate([half, -half]).T
+    latent = np.sqrt(correlation) * normal[0] + np.sqrt(1 - correlation) * normal[1:]
+    scores = ndtri((latent.argsort(axis=1).argsort(axis=1) + 0.5) / samples)
+    knots = ndtri(LEVELS)
+    lower = np.clip(np.searchsorted(LEVELS, ndtr(scores)) - 1, 0, len(LEVELS) - 2)
+    share = (scores - knots[lower]) / (knots[lower + 1] - knots[lower])
+    weights = np.zeros((periods, len(LEVELS), samples), np.float32)
+    np.put_along_axis(weights, lower[:, None], 1 - share[:, None], axis=1)
+    np.put_along_axis(weights, lower[:, None] + 1, share[:, None], axis=1)
+    return weights

@@ -1,0 +1,1 @@
+"""What Nightcast keeps on disk."""
