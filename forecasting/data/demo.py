@@ -18,7 +18,7 @@ def demo_sales(seed: int = 0) -> pd.DataFrame:
     days = pd.date_range("2024-05-01", "2024-10-31")
     products = []
     for name, (ordinary, peak, peak_days) in PRODUCTS.items():
-        low, high = np.where(days.dayofweek.isin(peak_days)[:, None], peak, ordinary).T
+        low, high = np.where(days.day_of_week.isin(peak_days)[:, None], peak, ordinary).T
         sold = rng.integers(low, high, endpoint=True)
         products.append(pd.DataFrame({"unique_id": name, "ds": days, "y": sold}))
     return pd.concat(products, ignore_index=True)

@@ -47,7 +47,7 @@ def read_sales(table: Table, known: tuple[str, ...] = (), dayfirst: bool | None 
         values.ravel()[cells] = columns.get(name, np.nan)
         return values
 
-    trading = has_row.any(axis=0)
+    trading = np.logical_or.reduce(has_row)
     launched = np.logical_or.accumulate(has_row, axis=1)
     unsold = launched & trading & ~has_row
     panel = Panel(
@@ -97,8 +97,7 @@ def _infer_calendar(table: Table, days: np.ndarray, series: np.ndarray) -> Calen
     frequency = DAILY if usual_gap <= 4 else WEEKLY if usual_gap <= 7 else MONTHLY
     if frequency is MONTHLY and not 28 <= usual_gap <= 31:
         raise InputError(
-            f"{table.label}: the dates are usually {usual_gap:g} days apart. "
-            "Sales must be daily, weekly or monthly."
+            f"{table.label}: the dates are usually {usual_gap:g} days apart. Sales must be daily, weekly or monthly."
         )
     if frequency is DAILY:
         _refuse_staggered_weeks(table, days, series)
@@ -127,5 +126,6 @@ def _idle_weekdays(calendar: Calendar, trading: np.ndarray) -> np.ndarray:
         return np.zeros_like(trading)
     idle = ~trading
     for weeks in range(1, WEEKS_THAT_MAKE_A_CLOSING_DAY):
+        idle[: 7 * weeks] = False
         idle[7 * weeks :] &= ~trading[: -7 * weeks]
     return idle

@@ -2,9 +2,10 @@
 
 import csv
 import io
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pyarrow.csv
 
 from forecasting.errors import InputError
 
-Source = Path | str | pd.DataFrame
+Source: TypeAlias = Path | str | pd.DataFrame
 
 FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 BLANKS = ("", "na", "n/a", "nan", "null")
@@ -125,22 +126,17 @@ class Table:
 def read_table(source: Source, role: str) -> Table:
     """Open a CSV or Parquet file, or wrap a DataFrame, which messages then call by its `role`."""
     if isinstance(source, pd.DataFrame):
-        table = _table(f"the {role} table", source, first_row=1)
-    else:
-        path = Path(source)
-        if not path.is_file():
-            cause = "this is a folder; name one file" if path.is_dir() else "there is no such file"
-            raise InputError(f"{path}: {cause}.")
-        read: Callable[[Path], Table] = _read_parquet if path.suffix.lower() == ".parquet" else _read_csv
-        try:
-            table = read(path)
-        except (OSError, pa.ArrowException) as error:
-            raise InputError(f"{path}: the file cannot be read: {error}") from error
-    return table
-
-
-def _read_parquet(path: Path) -> Table:
-    return _table(str(path), pd.read_parquet(path), first_row=1)
+        return _table(f"the {role} table", source, first_row=1)
+    path = Path(source)
+    if not path.is_file():
+        cause = "this is a folder; name one file" if path.is_dir() else "there is no such file"
+        raise InputError(f"{path}: {cause}.")
+    try:
+        if path.suffix.lower() == ".parquet":
+            return _table(str(path), pd.read_parquet(path), first_row=1)
+        return _read_csv(path)
+    except (OSError, pa.ArrowException, csv.Error) as error:
+        raise InputError(f"{path}: the file cannot be read: {error}") from error
 
 
 def _read_csv(path: Path) -> Table:
@@ -157,18 +153,19 @@ def _read_csv(path: Path) -> Table:
     header = body.partition("\n")[0]
     separator = max(",;\t|", key=header.count)
     names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+    # Blank rows are kept for now, with the right number of cells, so that later rows keep their numbers.
+    body = re.sub(rf"\n[ \t{separator}]*(?=\n)", "\n" + separator * (len(names) - 1), body + "\n")
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def note_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(separator + " \t"):
-            ragged.append(row)
+        ragged.append(row)
         return "skip"
 
     cells = pyarrow.csv.read_csv(
-        io.BytesIO(body.encode() + b"\n"),
+        io.BytesIO(body.encode()),
         pyarrow.csv.ReadOptions(column_names=names, skip_rows=1, use_threads=False),
         pyarrow.csv.ParseOptions(
-            separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note_ragged
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note_ragged
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )

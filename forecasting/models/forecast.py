@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 # The last level is not published; it gives sample paths their upper tail.
 LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
@@ -26,6 +26,15 @@ class Forecast:
     def horizon(self) -> int:
         return self.mean.shape[2]
 
+    def select(self, series: np.ndarray | slice) -> "Forecast":
+        return Forecast(self.origins, self.mean[series], self.quantiles[series], self.whole_units[series])
+
+    @staticmethod
+    def join(parts: list["Forecast"]) -> "Forecast":
+        """Forecasts of different series from the same origins, as one."""
+        arrays = zip(*((part.mean, part.quantiles, part.whole_units) for part in parts), strict=True)
+        return Forecast(parts[0].origins, *map(np.concatenate, arrays))
+
     def sample_paths(self, origin: int, periods: int, correlation: float, samples: int) -> np.ndarray:
         """`[periods, N, samples]` demand from one origin, with `correlation` between any two periods.
 
@@ -35,23 +44,22 @@ class Forecast:
         quantiles = np.ascontiguousarray(self.quantiles[:, at, :periods].transpose(1, 0, 2))
         paths = quantiles @ _interpolation_weights(periods, correlation, samples)
         np.maximum(paths, 0, out=paths)
-        paths[:, self.whole_units[:, at]] = np.rint(paths[:, self.whole_units[:, at]])
-        return paths
+        return np.rint(paths, out=paths, where=self.whole_units[:, at, None])
 
 
 @lru_cache(maxsize=8)
 def _interpolation_weights(periods: int, correlation: float, samples: int) -> np.ndarray:
     """`[periods, Q, samples]` weights that turn quantiles into draws from a Gaussian copula."""
-    rng = np.random.default_rng(0)
-    # Whitened and mirrored, so that few draws carry the intended correlation and no chance one.
-    half = rng.standard_normal((samples // 2, periods + 1))
-    if len(half) > periods:
-        half = np.linalg.qr(half)[0]
+    # Whitened and mirrored, so that few draws carry the intended correlation and no chance one. Each
+    # period's draws are the same however many periods follow.
+    size = samples // 2
+    draws = np.random.default_rng(0).standard_normal((periods // size + 1, size, size))
+    half = np.concatenate(np.linalg.qr(draws)[0], axis=1)[:, : periods + 1]
     normal = np.concatenate([half, -half]).T
     latent = np.sqrt(correlation) * normal[0] + np.sqrt(1 - correlation) * normal[1:]
     scores = ndtri((latent.argsort(axis=1).argsort(axis=1) + 0.5) / samples)
     knots = ndtri(LEVELS)
-    lower = np.clip(np.searchsorted(LEVELS, ndtr(scores)) - 1, 0, len(LEVELS) - 2)
+    lower = np.clip(np.searchsorted(knots, scores) - 1, 0, len(LEVELS) - 2)
     share = (scores - knots[lower]) / (knots[lower + 1] - knots[lower])
     weights = np.zeros((periods, len(LEVELS), samples), np.float32)
     np.put_along_axis(weights, lower[:, None], 1 - share[:, None], axis=1)

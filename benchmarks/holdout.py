@@ -1,0 +1,55 @@
+"""The public panels with their last horizon withheld, and the score on it. Shared with the peers' environment."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+HORIZONS = {"m5": 28, "rossmann": 28, "pasta": 28, "walmart": 8, "carparts": 6, "vn2": 3, "fresh": 7, "m5_all": 28}
+DECILES = np.arange(1, 10) / 10
+DECILE_COLUMNS = [f"q{decile}0" for decile in range(1, 10)]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    horizon: int
+    history: pd.DataFrame
+    withheld: pd.DataFrame
+    known: list[str]
+
+    @property
+    def future(self) -> pd.DataFrame | None:
+        return self.withheld[["unique_id", "ds", *self.known]] if self.known else None
+
+    def score(self, forecasts: pd.DataFrame) -> dict[str, float]:
+        """Worked out here from the published table, with none of Nightcast's own code."""
+        rows = self.withheld.merge(forecasts, on=["unique_id", "ds"], validate="one_to_one")
+        if len(rows) != len(self.withheld):
+            raise ValueError("some withheld periods have no forecast")
+        actual, quantiles = rows["y"].to_numpy(float), rows[DECILE_COLUMNS].to_numpy(float)
+        short = actual[:, None] - quantiles
+        pinball = np.maximum(DECILES * short, (DECILES - 1) * short).mean(axis=1)
+        return {
+            "wql": 2 * pinball.sum() / actual.sum(),
+            "coverage_80": float(np.mean((quantiles[:, 0] <= actual) & (actual <= quantiles[:, -1]))),
+        }
+
+
+def hold_out(data: Path, panel: str, skip: int = 0) -> Holdout:
+    """With `skip`, that many horizons are dropped from the end first: design choices are made there."""
+    table, horizon = pd.read_parquet(data / "panels" / f"{panel}.parquet"), HORIZONS[panel]
+    dates = np.sort(table["ds"].unique())
+    dates = dates[: len(dates) - skip * horizon]
+    history = table[table["ds"] < dates[-horizon]]
+    withheld = table[table["ds"].isin(dates[-horizon:]) & table["unique_id"].isin(history["unique_id"].unique())]
+    known = [name for name in table if name not in ("unique_id", "ds", "y", "in_stock")]
+    return Holdout(horizon, history, withheld, known)
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
+    return parser

@@ -1,0 +1,60 @@
+"""One run from the terminal: check the inputs, start the services, show progress and the result."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from flows.embedded import prefect_api
+from forecasting.problem import read_problem
+from forecasting.settings import Settings
+from forecasting.store.dataset import find_dataset
+
+if TYPE_CHECKING:
+    from flows.nightly import Published
+
+# Users' text is printed as it is, never read as markup.
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def run_once(settings: Settings) -> None:
+    problem = read_problem(settings)
+    dataset = find_dataset(problem)
+
+    progress = logging.getLogger("nightcast")
+    progress.addHandler(logging.StreamHandler(sys.stdout))
+    progress.setLevel(logging.INFO)
+    progress.propagate = False
+    # Prefect's own lines go to its run log. A failure reaches the terminal once, as an exception.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+    progress.info("Starting Prefect and MLflow")
+    with prefect_api(dataset.home, meanwhile=lambda: import_module("flows.nightly")):
+        from flows.nightly import nightly
+        from tasks.ingest import already_read
+
+        with already_read(problem):
+            _show(nightly(settings))
+
+
+def _show(published: "Published") -> None:
+    from forecasting.report import wording
+
+    night, latest = published.night, published.folder.with_name("latest")
+    costs = wording.cost_table(night)
+    columns = [Column(name, justify="left" if name == "Model" else "right", overflow="fold") for name in costs]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in costs.itertuples(index=False):
+        table.add_row(*row)
+    console.print(f"\n{wording.cost_heading(night)}", style="bold")
+    console.print(table)
+    if night.problem.inventory.default_costs:
+        console.print(night.problem.inventory.default_costs)
+    for sentence in (wording.terms_sentence, wording.champion_sentence, wording.orders_sentence):
+        console.print(sentence(night))
+    console.print(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")

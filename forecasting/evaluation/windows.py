@@ -1,0 +1,59 @@
+"""How the history is split in time: training, then validation, then the backtest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forecasting.data.panel import Panel
+from forecasting.errors import InputError
+from forecasting.inventory.terms import Terms
+
+TEST_REVIEWS = 8
+VALIDATION_REVIEWS = 4
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Weights are learnt before `validation_start`. Early stopping and the policy's tuning use the
+    periods from there to `test_start`. Only the periods from `test_start` to `end` are reported."""
+
+    validation_start: int
+    test_start: int
+    end: int
+    spacing: int  # of the rolling origins
+
+    def origins(self, start: int, end: int, terms: Terms) -> np.ndarray:
+        """The rolling origins from `start` to before `end`, and any other period in which an item is reviewed."""
+        steps = np.unique([self.spacing, *np.unique(terms.review_period)])
+        return np.unique(np.concatenate([np.arange(start, end, step) for step in steps]))
+
+
+def plan_windows(panel: Panel, horizon: int, terms: Terms, source: str) -> Windows:
+    length, cover, describe = panel.length, terms.cover, panel.frequency.describe
+    needed = max(horizon + cover, 4)
+    if length < needed:
+        raise InputError(
+            f"{source}: too little history: it spans {describe(length)}, and a backtest needs {describe(needed)} "
+            f"for a horizon of {horizon} and a lead time + review period of {cover}. Give more history, or a "
+            "shorter --horizon, --lead-time or --review-period."
+        )
+    lead_time, review_period = int(terms.lead_time.max()), int(np.median(terms.review_period))
+    usual_review = panel.frequency.review_period
+    spacing = min(horizon, usual_review * max(1, horizon // (8 * usual_review)))
+
+    def whole_spacings(periods: int) -> int:
+        """So that the backtest's origins fall on the same weekday as the published one."""
+        return periods // spacing * spacing or periods
+
+    test = min(max(2 * horizon, lead_time + TEST_REVIEWS * review_period), length // 4)
+    test = max(whole_spacings(test), cover)
+    validation = min(max(horizon, lead_time + VALIDATION_REVIEWS * review_period), (length - test) // 4)
+    windows = Windows(length - test - max(whole_spacings(validation), 1), length - test, length, spacing)
+
+    scored = panel.observed[:, windows.test_start :].any(axis=1)
+    if not (scored & panel.observed[:, : windows.test_start].any(axis=1)).any():
+        raise InputError(
+            f"{source}: too little history: no item was open and in stock both before and after "
+            f"{panel.calendar.dates(windows.test_start)}, where the backtest starts."
+        )
+    return windows

@@ -1,0 +1,1 @@
+"""Global networks: one set of inputs, one head and one trainer around interchangeable encoders."""

@@ -1,0 +1,64 @@
+"""Immutable folders and one pointer, `latest`, to the current one."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+LATEST = "latest"
+
+
+class Versions:
+    """A version is written under a hidden name and renamed once whole, so a reader never sees part of one."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @property
+    def latest(self) -> Path:
+        return self.root / LATEST
+
+    @contextmanager
+    def write(self, version: str) -> Iterator[Path]:
+        """Yield a folder to fill. It becomes the latest if the block ends well, and vanishes otherwise."""
+        draft = self._hidden_path()
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            for path in (*draft.rglob("*"), draft):
+                _flush(path)
+            draft.rename(self.root / version)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        self._point_to(version)
+
+    def _point_to(self, version: str) -> None:
+        link = self._hidden_path()
+        link.symlink_to(version, target_is_directory=True)  # relative, so that the home folder can move
+        link.replace(self.latest)
+        _flush(self.root)
+
+    def _hidden_path(self) -> Path:
+        return self.root / f".draft-{secrets.token_hex(6)}"
+
+
+def new_version() -> str:
+    """A name that sorts by time, and that two runs in one second do not share."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

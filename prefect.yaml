@@ -1,0 +1,22 @@
+# Deploys the nightly flow to a team's own Prefect server: see docs/services.md.
+name: nightcast
+pull: []
+
+deployments:
+  - name: nightly
+    description: Retrain, backtest and publish one data set.
+    entrypoint: flows.nightly.nightly
+    work_pool:
+      name: nightcast
+      job_variables:
+        env:
+          PYTHONSAFEPATH: "1"
+    concurrency_limit: 1
+    schedules:
+      # Not between 01:00 and 03:00, which daylight saving skips or doubles in many zones.
+      - cron: "30 3 * * *"
+        timezone: UTC
+    parameters:
+      settings:
+        home: "{{ $NIGHTCAST_HOME }}"
+        source: "{{ $NIGHTCAST_SOURCE }}"

@@ -1,0 +1,104 @@
+"""With a team's own Prefect and MLflow servers, started here on loopback."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from mlflow import MlflowClient
+
+from tests.support import ROOT, poisson_table
+
+pytestmark = pytest.mark.slow
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(url):
+    for _ in range(240):
+        try:
+            return httpx.get(url).raise_for_status()
+        except httpx.HTTPError:
+            time.sleep(0.5)
+    pytest.fail(f"{url} never answered")
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    folder, prefect_port, mlflow_port = tmp_path_factory.mktemp("servers"), free_port(), free_port()
+    addresses = {
+        "PREFECT_HOME": str(folder),
+        "PREFECT_API_URL": f"http://127.0.0.1:{prefect_port}/api",
+        "MLFLOW_TRACKING_URI": f"http://127.0.0.1:{mlflow_port}",
+    }
+    environment = {
+        **os.environ,
+        **addresses,
+        "PREFECT_UI_ENABLED": "0",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "0",
+    }
+    commands = [
+        f"prefect server start --host 127.0.0.1 --port {prefect_port}",
+        f"mlflow server --host 127.0.0.1 --port {mlflow_port} --workers 1 --backend-store-uri sqlite:///mlflow.db",
+    ]
+    with ExitStack() as running:
+        for command in commands:
+            server = subprocess.Popen(
+                [sys.executable, "-m", *command.split()], cwd=folder, env=environment, start_new_session=True
+            )
+            running.enter_context(server)
+            running.callback(os.killpg, server.pid, signal.SIGKILL)
+        wait_for(addresses["PREFECT_API_URL"] + "/health")
+        wait_for(addresses["MLFLOW_TRACKING_URI"] + "/health")
+        yield addresses
+
+
+def assert_recorded(servers, home, name):
+    record = json.loads((home / "published" / name / "latest" / "run.json").read_text())
+    flow_run = httpx.get(f"{servers['PREFECT_API_URL']}/flow_runs/{record['prefect_flow_run_id']}").json()
+    assert flow_run["state_type"] == "COMPLETED"
+    client = MlflowClient(servers["MLFLOW_TRACKING_URI"])
+    assert client.get_run(record["mlflow_run_id"]).info.status == "FINISHED"
+    assert sorted(path.name for path in home.iterdir()) == ["history", "published"]
+
+
+def test_a_run_uses_the_servers_that_are_set(nightcast, servers, tmp_path):
+    done = nightcast.run("run", "--models", "tsb", cwd=tmp_path, **servers)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert_recorded(servers, tmp_path / "nightcast-data", "demo")
+
+
+@pytest.mark.parametrize("variable", ["PREFECT_API_URL", "MLFLOW_TRACKING_URI"])
+def test_a_server_that_is_down_is_named_without_its_password(nightcast, servers, tmp_path, variable):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        address = f"http://ann:hunter2@127.0.0.1:{not_listening.getsockname()[1]}"
+        done = nightcast.run("run", cwd=tmp_path, **{**servers, variable: address})
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert variable in done.stderr and "hunter2" not in done.stderr
+    assert not (tmp_path / "nightcast-data" / "published").exists()
+
+
+def test_the_deployment_in_prefect_yaml_runs_on_a_worker(nightcast, servers, tmp_path):
+    shutil.copy(ROOT / "prefect.yaml", tmp_path)
+    poisson_table().to_parquet(tmp_path / "shop.parquet")
+    paths = {"NIGHTCAST_HOME": str(tmp_path / "home"), "NIGHTCAST_SOURCE": str(tmp_path / "shop.parquet")}
+    for command in (
+        "work-pool create nightcast --type process",
+        "deploy --all",
+        "deployment run nightcast/nightly",
+        "worker start --pool nightcast --run-once",
+    ):
+        prefect = [nightcast.bin / "python", "-P", "-m", "prefect", "--no-prompt", *command.split()]
+        subprocess.run(prefect, cwd=tmp_path, env={**os.environ, **servers, **paths}, check=True, timeout=300)
+    assert_recorded(servers, tmp_path / "home", "shop")

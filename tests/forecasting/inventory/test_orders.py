@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+import forecasting
+from forecasting.errors import InputError
+from forecasting.inventory.policy import Policy
+from forecasting.models.forecast import LEVELS, Forecast
+from tests.support import long_table, poisson_table, problem_of, uniform_terms
+
+STEADY = long_table(np.full((3, 100), 10))  # to 2023-04-11
+
+
+def orders(**settings):
+    return forecasting.run(STEADY, models="moving_average", **settings).orders
+
+
+def items(**columns):
+    return pd.DataFrame({"unique_id": ["s00", "s01", "s02"], **columns})
+
+
+def test_sales_lost_before_the_arrival_are_not_replaced():
+    placed = orders(items=items(on_hand=[0, 50, 500]), lead_time=3, review_period="1w")
+    assert placed["order_quantity"].tolist() == [70, 50, 0]
+    assert not placed["assumed"].any()
+    assert (placed["order_date"] == "2023-04-12").all() and (placed["arrival_date"] == "2023-04-15").all()
+
+
+def test_open_orders_count_from_the_day_they_are_due():
+    coming = items(due=["2023-04-01", "2023-04-16", "2023-06-01"], quantity=50)
+    placed = orders(items=items(on_hand=0), open_orders=coming, lead_time=3)
+    assert placed["order_quantity"].tolist() == [50, 20, 70]
+    assert placed["on_order"].tolist() == [50, 50, 50]
+
+
+def test_each_item_has_its_own_terms():
+    terms = items(on_hand=40, lead_time=["0", "5w", ""], review_period=[5, 2, None], unit_cost=2.5)
+    placed = orders(items=terms, lead_time=1)
+    assert placed["lead_time"].tolist() == [0, 35, 1]
+    assert placed["order_quantity"].tolist() == [10, 20, 40]
+    assert placed["value"].tolist() == [25, 50, 100]
+
+
+@pytest.mark.parametrize(
+    ("settings", "assumed"),
+    [
+        ({}, [True] * 3),
+        ({"lead_time": 7}, [True] * 3),
+        ({"items": items(on_hand=5)}, [True] * 3),
+        ({"items": items(on_hand=[5, None, 5])[:2], "lead_time": 7}, [False, True, True]),
+    ],
+)
+def test_without_stock_or_lead_time_it_is_target_stock_and_no_order(settings, assumed):
+    placed = orders(**settings)
+    assert placed["assumed"].tolist() == assumed
+    assert placed["kind"].tolist() == ["target stock" if flag else "order" for flag in assumed]
+    assert (placed["target_stock"] == 140).all()
+    assert (placed.loc[placed["on_hand"].isna(), "order_quantity"] == 140).all()
+
+
+@pytest.mark.parametrize("correlation", [0, 0.3, 0.9])
+@pytest.mark.parametrize("periods", [1, 4, 14, 90])
+def test_the_target_is_a_quantile_of_total_demand_and_not_a_sum_of_quantiles(correlation, periods):
+    quantiles = np.tile(norm.ppf(LEVELS, 100, 10).astype("f"), (1, 1, periods, 1))
+    forecast = Forecast(np.array([0]), quantiles[..., 0], quantiles, np.array([[False]]))
+    terms, policy = uniform_terms(1, periods - 1, 1, holding_cost=0.25), Policy(correlation)
+    deviation = 10 * np.sqrt(periods + periods * (periods - 1) * correlation)
+    target = policy.target_stock(policy.paths(forecast, 0, terms), terms)[0]
+    assert target == pytest.approx(norm.ppf(0.8, 100 * periods, deviation), abs=0.15 * deviation)
+
+
+def test_dearer_stockouts_buy_more_stock_and_better_service():
+    cheap, dear = (
+        forecasting.run(poisson_table(30), models="tsb", holding_cost=0.1, stockout_cost=cost) for cost in (1, 20)
+    )
+    assert (dear.orders["order_quantity"] > cheap.orders["order_quantity"]).all()
+    assert dear.costs["fill_rate"].item() > cheap.costs["fill_rate"].item()
+    assert not dear.costs["default_costs"].item()
+
+
+@pytest.mark.parametrize(("freq", "expected"), [("D", (28, 7, 7)), ("W-MON", (8, 2, 1)), ("MS", (6, 1, 1))])
+def test_defaults_follow_the_period(freq, expected):
+    terms = problem_of(poisson_table(freq=freq)).resolved_terms()
+    assert (terms["horizon"], terms["lead_time"], terms["review_period"]) == expected
+    assert (terms["stockout_cost"], terms["holding_cost"]) == (1, 0.2 / expected[2])
+
+
+def test_a_short_horizon_is_extended_and_said_to_be():
+    problem = problem_of(poisson_table(freq="W-MON"), horizon=2, lead_time="10d", review_period="2w")
+    assert problem.horizon == 4
+    assert problem.notes == [
+        "A time of 10d is taken as 2 weeks.",
+        "The horizon is extended to 4 weeks: lead time + review period.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"items": items().replace("s01", "typo")}, "row 2.*'typo' matches no item"),
+        ({"items": items().replace("s01", "s00")}, "row 2.*'s00' is listed twice"),
+        ({"items": items(on_hand=[1, 1, -1])}, "row 3, column 'on_hand': '-1' is negative"),
+        ({"items": items(review_period=0)}, "from 1 up"),
+        ({"items": items(lead_time=1.5)}, "not a whole number"),
+        ({"items": items(lead_time=10**9)}, "too little history"),
+        ({"items": items(pack_size=6)}, "cannot obey 'pack_size'"),
+        ({"open_orders": items(due="2023-04-20", quantity=-3)}, "'-3' is negative"),
+    ],
+)
+def test_bad_stock_files_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        orders(**settings)

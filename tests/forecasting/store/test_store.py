@@ -1,0 +1,105 @@
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import forecasting
+from forecasting.errors import InputError
+from forecasting.problem import read_problem
+from forecasting.settings import Settings
+from forecasting.store.dataset import find_dataset
+from forecasting.store.history import store_history
+from forecasting.store.publication import write_publication
+from forecasting.store.versions import Versions
+from tests.support import long_table, poisson_table, snapshot
+
+
+def test_a_version_appears_whole_or_not_at_all(tmp_path):
+    versions = Versions(tmp_path / "store")
+    with versions.write("first") as folder:
+        (folder / "file").write_text("1")
+        assert not versions.latest.exists()
+    before = snapshot(tmp_path)
+    with pytest.raises(OSError, match="disk full"), versions.write("second") as folder:
+        (folder / "file").write_text("2")
+        raise OSError("disk full")
+    assert snapshot(tmp_path) == before
+    assert (versions.root.rename(tmp_path / "moved") / "latest" / "file").read_text() == "1"
+
+
+def ingest(tmp_path, file, table, **settings):
+    source = tmp_path / file
+    source.parent.mkdir(exist_ok=True)
+    table.to_csv(source, index=False)
+    problem = read_problem(Settings(source=source, home=tmp_path / "home", **settings))
+    dataset = find_dataset(problem)
+    return dataset.history.root / store_history(dataset.history, problem)
+
+
+def test_history_is_kept_once_and_never_overwritten(tmp_path):
+    table = poisson_table()
+    first = ingest(tmp_path, "my shop.csv", table)
+    assert first.parent.name == "my_shop"
+    assert ingest(tmp_path, "my shop.csv", table) == first
+    assert ingest(tmp_path, "my shop.csv", poisson_table(seed=1)) != first
+    pd.testing.assert_frame_equal(pd.read_parquet(first / "sales.parquet"), table, check_dtype=False)
+
+
+def test_a_default_name_never_joins_two_sources(tmp_path):
+    first = ingest(tmp_path, "north/sales.csv", poisson_table())
+    with pytest.raises(InputError, match=r"came from .*north.*Pass --name"):
+        ingest(tmp_path, "south/sales.csv", poisson_table(seed=1))
+    assert ingest(tmp_path, "south/sales.csv", poisson_table(seed=1), name="sales").parent == first.parent
+
+
+@pytest.mark.parametrize("file", ["sales_2024-03-01.csv", "20240301.csv", "sales 01.03.2024.csv", "s2024-W09.csv"])
+def test_a_dated_file_needs_a_name(tmp_path, file):
+    with pytest.raises(InputError, match="Pass --name"):
+        ingest(tmp_path, file, poisson_table())
+
+
+NAMES = ["000123", "=1+1", "Bánh mì", "</script><img src=x onerror=alert(1)>", "{=A1}", "http://a.example"]
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    table = poisson_table().replace({f"s{number:02d}": name for number, name in enumerate(NAMES)})
+    stock = pd.DataFrame({"unique_id": NAMES[:2], "on_hand": 3, "supplier": "@cmd"})
+    folder = tmp_path_factory.mktemp("published")
+    write_publication(folder, forecasting.run(table, models="tsb", items=stock, lead_time=2), "shop", {})
+    return folder
+
+
+def test_names_stay_text_in_every_file(published):
+    assert set(pd.read_parquet(published / "orders.parquet")["unique_id"]) == set(NAMES)
+    for file in ("orders.csv", "forecasts.csv"):
+        assert (published / file).read_bytes().startswith(b"\xef\xbb\xbf")
+        assert set(pd.read_csv(published / file, dtype=str)["unique_id"]) == {*NAMES, "'=1+1"} - {"=1+1"}
+    assert set(pd.read_csv(published / "orders.csv")["supplier"].dropna()) == {"'@cmd"}
+    cells = [row[0] for sheet in openpyxl.load_workbook(published / "orders.xlsx") for row in sheet.iter_rows(4)]
+    assert {(cell.value, cell.data_type, cell.hyperlink) for cell in cells} == {(name, "s", None) for name in NAMES}
+    page = (published / "report.html").read_text()
+    assert "<img src=x" not in page and "&lt;/script&gt;&lt;img src=x" in page
+
+
+def test_the_workbook_keeps_orders_and_target_stock_apart(published):
+    book = openpyxl.load_workbook(published / "orders.xlsx")
+    assert [(sheet["A1"].value, sheet.max_row - 3) for sheet in book] == [
+        ("Order for shop", 2),
+        ("Target stock for shop, not an order", 4),
+    ]
+
+
+def test_csv_and_parquet_hold_the_same_numbers(published):
+    for stem in ("forecasts", "orders"):
+        exact = pd.read_parquet(published / f"{stem}.parquet").select_dtypes(["number", "bool"])
+        pd.testing.assert_frame_equal(pd.read_csv(published / f"{stem}.csv")[list(exact)], exact, check_dtype=False)
+
+
+def test_a_shop_that_sold_nothing_still_publishes(tmp_path):
+    night = forecasting.run(long_table([[0] * 60] * 2))
+    write_publication(tmp_path, night, "shop", {})
+    assert not night.forecasts["q95"].any() and not night.orders["order_quantity"].any()
+    assert night.metrics["wql"].isna().all()
+    assert json.loads((tmp_path / "run.json").read_text())["champion"] == "naive"

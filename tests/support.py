@@ -1,0 +1,62 @@
+"""Small made-up data sets, and the way to the real ones."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from forecasting.data.sales import read_sales
+from forecasting.data.tables import read_table
+from forecasting.inventory.terms import Terms
+from forecasting.problem import read_problem
+from forecasting.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def real_data(relative):
+    path = ROOT.parent / "shared" / "data" / relative
+    if not path.exists():
+        pytest.skip(f"the public data set {relative} is not beside this checkout")
+    return path
+
+
+def long_table(values, freq="D", start="2023-01-02", **columns):
+    """From [series, time] arrays. Series are called s00, s01 and so on."""
+    values = np.atleast_2d(np.asarray(values, float))
+    size, length = values.shape
+    return pd.DataFrame(
+        {
+            "unique_id": np.repeat([f"s{number:02d}" for number in range(size)], length),
+            "ds": np.tile(pd.date_range(start, periods=length, freq=freq), size),
+            "y": values.ravel(),
+            **{name: np.broadcast_to(column, values.shape).ravel() for name, column in columns.items()},
+        }
+    )
+
+
+def poisson_table(size=6, length=140, rate=8.0, seed=0, **options):
+    return long_table(np.random.default_rng(seed).poisson(rate, (size, length)), **options)
+
+
+def cut_future(table, horizon, *columns):
+    """The history without its last `horizon` periods, and those periods' known-ahead columns."""
+    ahead = table["ds"] >= np.sort(table["ds"].unique())[-horizon]
+    return table[~ahead], table.loc[ahead, ["unique_id", "ds", *columns]]
+
+
+def panel_of(table):
+    return read_sales(read_table(table, "sales")).panel
+
+
+def problem_of(table, future=None, items=None, open_orders=None, **settings):
+    return read_problem(Settings(**settings), source=table, future=future, items=items, open_orders=open_orders)
+
+
+def uniform_terms(size, lead_time, review_period, holding_cost=0.2, stockout_cost=1.0):
+    return Terms(*(np.full(size, value) for value in (lead_time, review_period, holding_cost, stockout_cost)))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
