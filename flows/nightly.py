@@ -33,7 +33,7 @@ def nightly(settings: Settings) -> Published:
         trials = [
             compete.with_options(task_run_name=name)(problem, backtest, name, tracked) for name in settings.models
         ]
-        night = crown_champion(problem, trials)
+        night = crown_champion(problem, backtest, trials)
         return Published(night, publish(night, ingested, tracked))
 
 

@@ -26,7 +26,7 @@ def run(sales: "Source", **settings: Any) -> "Night":
 
     problem = _read(sales, settings)
     backtest = prepare_backtest(problem)
-    return conclude(problem, [try_model(problem, backtest, name) for name in problem.settings.models])
+    return conclude(problem, backtest, [try_model(problem, backtest, name) for name in problem.settings.models])
 
 
 def lagged_table(sales: "Source", lags: int | None = None, **settings: Any) -> "pd.DataFrame":

@@ -10,6 +10,7 @@ import pandas as pd
 from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
 from forecasting.evaluation.champion import choose_champion
 from forecasting.inventory.orders import plan_orders
+from forecasting.inventory.policy import Policy
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import LEVELS, PUBLISHED, Forecast
 from forecasting.models.registry import create_model
@@ -25,6 +26,7 @@ class Night:
     champion: str
     reason: str
     model: Forecaster  # the champion, having learnt from all the data
+    policy: Policy
     forecast: Forecast
     orders: pd.DataFrame
 
@@ -73,12 +75,13 @@ def try_model(problem: Problem, backtest: Backtest, name: str) -> Trial:
     return backtest.run(create_model(name, problem.horizon, problem.settings.seed))
 
 
-def conclude(problem: Problem, trials: list[Trial]) -> Night:
+def conclude(problem: Problem, backtest: Backtest, trials: list[Trial]) -> Night:
     """Choose the champion, let it learn from all the data, and have it forecast and order."""
     panel, inventory = problem.panel, problem.inventory
     champion, reason = choose_champion(trials, inventory.terms, inventory.costs_given)
+    policy = backtest.tuned_policy(champion.model, problem.windows.test_start, panel.length)
     model = deepcopy(champion.model)
     model.update(panel)
     forecast = forecast_in_shards(model, panel, np.array([panel.length]))
-    orders = plan_orders(panel, forecast, champion.policy, inventory)
-    return Night(problem, trials, champion.name, reason, model, forecast, orders)
+    orders = plan_orders(panel, forecast, policy, inventory)
+    return Night(problem, trials, champion.name, reason, model, policy, forecast, orders)

@@ -31,6 +31,6 @@ def compete(problem: Problem, backtest: Backtest, name: str, tracked: TrackedNig
 
 
 @step
-def crown_champion(problem: Problem, trials: list[Trial]) -> Night:
+def crown_champion(problem: Problem, backtest: Backtest, trials: list[Trial]) -> Night:
     announce("Letting the champion learn from all the data")
-    return conclude(problem, trials)
+    return conclude(problem, backtest, trials)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from forecasting.data.panel import OPEN, Panel
 from forecasting.data.sales import refuse_non_flags, refuse_repeats
@@ -28,7 +27,7 @@ def known_columns(future: Table, history: Table) -> tuple[str, ...]:
 
 def with_future(panel: Panel, future: Table, horizon: int, dayfirst: bool | None = None) -> Panel:
     """Extend the panel's known-ahead columns by `horizon` periods. Other items and dates are passed over."""
-    series = pd.Index(panel.ids).get_indexer(future.ids())
+    series = future.series_in(panel.ids)
     steps = panel.calendar.periods(future.days("ds", dayfirst)) - panel.length
     wanted = (series >= 0) & (steps >= 0) & (steps < horizon)
     future = replace(future, frame=future.frame[wanted])

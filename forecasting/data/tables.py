@@ -18,14 +18,15 @@ Source: TypeAlias = Path | str | pd.DataFrame
 
 FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 BLANKS = ("", "na", "n/a", "nan", "null")
-YEAR_FIRST = r"^(\d{4})[-/.]?(\d\d?)(?:[-/.]?(\d\d?))?(?:[ T]\d\d?:\d\d.*)?$"
+YEAR_FIRST = r"^(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T]\d\d?:\d\d.*)?$"
+DIGITS_ONLY = r"^((?:19|20)\d\d)(\d\d)(\d\d)?$"
 YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?: \d\d?:\d\d.*)?$"
 LARGEST_NUMBER = 1e15
 
 
 @dataclass(frozen=True)
 class Table:
-    """Column names are matched in any letter case. The index holds each row's number in its source."""
+    """Column names are matched in any letter case, with spaces as underscores. The index holds each row's number in its source."""
 
     label: str
     frame: pd.DataFrame
@@ -55,11 +56,16 @@ class Table:
         raise InputError(f"{self.label}, row {row}, column {column!r}: {shown} {cause}{more}.")
 
     def ids(self, column: str = "unique_id") -> pd.Categorical:
-        """Ids as text, with sorted categories."""
+        """Ids as text, with sorted categories. Spellings that look the same are one item."""
         codes, texts = self._distinct_texts(column)
         self.refuse((texts == "").to_numpy()[codes], column, "is not an item id")
-        order, names = pd.factorize(texts[:-1], sort=True)
-        return pd.Categorical.from_codes(order[codes], names)
+        order, _ = pd.factorize(_look(texts[:-1]), sort=True)
+        return pd.Categorical.from_codes(order[codes], texts[:-1].groupby(order).min())
+
+    def series_in(self, ids: np.ndarray) -> np.ndarray:
+        """Each row's place among `ids`, or -1."""
+        own = self.ids()
+        return pd.Index(_look(pd.Series(ids, dtype=str))).get_indexer(_look(own.categories.to_series()))[own.codes]
 
     def numbers(self, column: str, *, blank_ok: bool = False, flags_ok: bool = False) -> np.ndarray:
         """Floats, NaN for a blank. With `flags_ok`, true and false (or yes and no) are 1 and 0."""
@@ -67,7 +73,7 @@ class Table:
             values = self.frame[column].to_numpy(np.float64, na_value=np.nan)
         else:
             codes, texts = self._distinct_texts(column)
-            texts = texts.str.lower()
+            texts = texts.str.lower().str.replace("(\\d)[ \u00a0\u202f](\\d{3})", r"\1\2", regex=True)
             parsed = pd.to_numeric(self._with_decimal_points(texts, codes, column), errors="coerce")
             if flags_ok:
                 parsed = parsed.fillna(texts.map(FLAGS))
@@ -86,7 +92,8 @@ class Table:
             days = self.frame[column].dt.tz_localize(None).to_numpy().astype("datetime64[D]")
         else:
             codes, texts = self._distinct_texts(column)
-            parsed = _assemble(texts.str.extract(YEAR_FIRST).fillna({2: "1"}), "year", "month", "day")
+            parts = texts.str.extract(YEAR_FIRST).fillna(texts.str.extract(DIGITS_ONLY))
+            parsed = _assemble(parts.fillna({2: "1"}), "year", "month", "day")
             parts = texts.str.extract(YEAR_LAST)
             day_first = _assemble(parts, "day", "month", "year")
             month_first = _assemble(parts, "month", "day", "year")
@@ -181,12 +188,17 @@ def _read_csv(path: Path) -> Table:
 def _table(label: str, frame: pd.DataFrame, first_row: int) -> Table:
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
-    names = pd.Index([str(name).strip().lower() for name in frame.columns], dtype=str)
+    names = pd.Index([re.sub(r"[\s-]+", "_", str(name).strip().lower()) for name in frame.columns], dtype=str)
     repeated = names[names.duplicated() & (names != "")]
     if len(repeated):
         raise InputError(f"{label}: two columns are called {repeated[0]!r}.")
     frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(first_row, first_row + len(frame)))
     return Table(label, frame.loc[:, names != ""])
+
+
+def _look(ids: pd.Series) -> pd.Series:
+    """Without the differences that no one can see: composed accents, kinds of space, padding."""
+    return ids.str.normalize("NFC").str.replace("\u00a0", " ").str.strip(" \0")
 
 
 def _assemble(parts: pd.DataFrame, *order: str) -> pd.Series:

@@ -53,12 +53,7 @@ class Backtest:
         training = model.fit(past, windows.test_start - windows.validation_start)
         fit_seconds = time.perf_counter() - started
 
-        sample = past.sample(TUNING_SERIES)
-        past, origins = (
-            past.select(sample),
-            windows.origins(windows.validation_start, past.length, self.terms),
-        )
-        policy = tune_policy(past, forecast_in_shards(model, past, origins), self.terms.select(sample))
+        policy = self.tuned_policy(model, windows.validation_start, windows.test_start)
 
         sums, costs, ordered = [], [], []
         cells = max(self.panel.length, 2 * len(self.origins) * model.horizon, self.terms.cover * SAMPLES // 4)
@@ -74,6 +69,13 @@ class Backtest:
             ordered.append(ledger.ordered.astype(np.float32))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
         return Trial(model, training, fit_seconds, policy, metrics, Costs.join(costs), np.concatenate(ordered))
+
+    def tuned_policy(self, model: Forecaster, start: int, end: int) -> Policy:
+        """Tuned on the periods from `start` to before `end`, which the model must not have learnt from."""
+        sample = self.panel.sample(TUNING_SERIES)
+        past = self.panel.before(end, model.horizon).select(sample)
+        forecast = forecast_in_shards(model, past, self.windows.origins(start, end, self.terms))
+        return tune_policy(past, forecast, self.terms.select(sample))
 
 
 def forecast_in_shards(model: Forecaster, panel: Panel, origins: np.ndarray) -> Forecast:

@@ -15,7 +15,8 @@ from forecasting.inventory.simulator import Ledger, simulate
 from forecasting.inventory.terms import Terms
 from forecasting.models.forecast import Q10, Q90, Forecast
 
-HOLDING_WEIGHTS = (0.5, 1.5, 2.25, 3.5, 5.0)
+# None is under 1: a short window ends before spare stock is paid for, and would favour it.
+HOLDING_WEIGHTS = (1.5, 2.25, 3.5, 5.0)
 ITEMS_THAT_STAND_ALONE = 20
 
 

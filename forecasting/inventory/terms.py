@@ -100,7 +100,7 @@ def _periods(duration: int | str | None, frequency: Frequency, notes: list[str])
 
 def _series_of(panel: Panel, table: Table) -> np.ndarray:
     table.require("unique_id")
-    series = pd.Index(panel.ids).get_indexer(table.ids())
+    series = table.series_in(panel.ids)
     table.refuse(series < 0, "unique_id", "matches no item in the sales")
     return series
 

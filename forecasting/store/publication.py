@@ -45,7 +45,7 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
         "terms": problem.resolved_terms(),
         "default_costs": problem.inventory.default_costs,
         "periods": problem.splits(),
-        "policies": {trial.name: vars(trial.policy) for trial in night.trials},
+        "policy": vars(night.policy),
         "notes": night.notes,
         "versions": {
             "python": platform.python_version(),

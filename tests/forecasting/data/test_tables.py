@@ -26,8 +26,9 @@ def read(tmp_path, content):
         CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
         CLEAN.replace("1234.5", '"1,234.5"'),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",", ";").replace("1234.5", "1\u00a0234,5"),
         CLEAN.replace("\n", ",,\n"),
-        CLEAN.replace("unique_id,ds,y", '"Unique_ID","DS","Y"'),
+        CLEAN.replace("unique_id,ds,y", '"Unique ID","DS","Y"'),
         CLEAN.replace("2024-01-13", "13/01/2024").replace("2024-01-02", "02/01/2024"),
         CLEAN.replace("2024-01-13", "1/13/2024").replace("2024-01-02", "1/2/2024"),
         CLEAN.replace("2024-01-13", "2024-01-13T23:30:00-08:00").replace("2024-01-02", "20240102"),
@@ -53,6 +54,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (CLEAN.replace("2024-01-13", "2024-02-30"), "row 2, column 'ds': '2024-02-30' is not a date"),
         (CLEAN.replace("2024-01-13", "03/01/2024"), "pass --dayfirst"),
         (CLEAN.replace(",", ";").replace("1234.5", "1.234"), "could hold thousands or decimals"),
+        (CLEAN.replace("2024-01-13", "45432"), "'45432' is not a date"),
         (CLEAN.replace("007", ""), "row 2, column 'unique_id': an empty cell"),
         (CLEAN.replace("ds,y", "y,Y"), "two columns are called 'y'"),
     ],
@@ -61,6 +63,12 @@ def test_a_refusal_names_the_file_place_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"sales.csv.*{message}"):
         table = read(tmp_path, content)
         table.ids(), table.days("ds"), table.numbers("y")
+
+
+def test_ids_that_look_the_same_are_one_item(tmp_path):
+    table = read(tmp_path, "unique_id,y\nCafé noir,1\nCafe\u0301 noir,1\nCafé\u00a0noir,1\nCafe noir,1\n")
+    assert table.ids().codes.tolist() == [1, 1, 1, 0]
+    assert table.series_in(np.array(["Tea", "Café noir"])).tolist() == [1, 1, 1, -1]
 
 
 def test_dayfirst_settles_ambiguous_dates(tmp_path):
