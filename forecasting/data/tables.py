@@ -26,7 +26,7 @@ LARGEST_NUMBER = 1e15
 
 @dataclass(frozen=True)
 class Table:
-    """Column names are matched in any letter case, with spaces as underscores. The index holds each row's number in its source."""
+    """Column names are in lower case, with underscores. The index holds each row's number in its source."""
 
     label: str
     frame: pd.DataFrame
