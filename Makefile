@@ -28,7 +28,7 @@ peers: .venv-peers/installed
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/has-torch
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,chronos]"
 	touch $@ .venv/installed
 
 .venv-peers/installed: benchmarks/peers.txt | .venv-peers/has-torch

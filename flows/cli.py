@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from forecasting.errors import InputError, ServiceError
+from forecasting.errors import InputError, NoModelError, ServiceError
 from forecasting.settings import PATHS, Settings, make_settings, read_config
 
 BAD_INPUT, FAILED = 2, 1
 METAVARS = {
     **dict.fromkeys(PATHS, "FILE"),
-    **dict.fromkeys(("horizon", "seed", "lead_time", "review_period"), "N"),
-    **dict.fromkeys(("holding_cost", "stockout_cost"), "X"),
+    **dict.fromkeys(("horizon", "seed", "lead_time", "review_period", "tune_seconds", "lags", "epochs"), "N"),
+    **dict.fromkeys(("holding_cost", "stockout_cost", "dropout", "hidden_rule"), "X"),
     "home": "DIR",
     "models": "A,B",
 }
@@ -52,6 +52,6 @@ def run(config: str | None, **flags: Any) -> None:
         from flows.terminal import run_once
 
         run_once(settings)
-    except (InputError, ServiceError, OSError) as error:
+    except (InputError, NoModelError, ServiceError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

@@ -9,7 +9,7 @@ from prefect.runtime import deployment
 from forecasting.errors import InputError
 from forecasting.night import Night
 from forecasting.settings import PATHS, Settings
-from tasks.compete import build_dataset, compete, crown_champion
+from tasks.compete import build_dataset, compete, crown_champion, tune
 from tasks.ingest import ingest
 from tasks.publish import publish
 from tasks.tracking import track_night
@@ -27,13 +27,13 @@ def nightly(settings: Settings) -> Published:
     if deployment.id:
         _require_absolute_paths(settings)
     ingested = ingest(settings)
-    problem = ingested.problem
-    backtest = build_dataset(problem)
+    competition = build_dataset(ingested)
     with track_night(ingested) as tracked:
-        trials = [
-            compete.with_options(task_run_name=name)(problem, backtest, name, tracked) for name in settings.models
-        ]
-        night = crown_champion(problem, backtest, trials)
+        if settings.tune:
+            tune(competition, ingested.dataset, tracked)
+        for name in settings.models:
+            compete.with_options(task_run_name=name)(competition, name, tracked)
+        night = crown_champion(competition)
         return Published(night, publish(night, ingested, tracked))
 
 

@@ -1,5 +1,6 @@
 """Nightcast as a library: tables in, forecasts, orders and costs out. It starts no service and stores nothing."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from forecasting.errors import InputError
@@ -19,27 +20,31 @@ def run(sales: "Source", **settings: Any) -> "Night":
 
     `sales`, `future`, `items` and `open_orders` are DataFrames or paths. The other settings are the
     command line's, with underscores. The result has `forecasts`, `orders`, `metrics`, `costs`,
-    `champion` and `notes`.
+    `champion`, `failures` and `notes`.
     """
     # Imported on use, here and below, so that `nightcast --help` loads neither pandas nor torch.
-    from forecasting.night import conclude, prepare_backtest, try_model
+    from forecasting.competition import Competition
 
-    problem = _read(sales, settings)
-    backtest = prepare_backtest(problem)
-    return conclude(problem, backtest, [try_model(problem, backtest, name) for name in problem.settings.models])
+    competition = Competition(_read(sales, settings))
+    if competition.problem.settings.tune:
+        competition.tune()
+    for name in competition.problem.settings.models:
+        if competition.try_model(name) is None:
+            warnings.warn(f"{name} failed and is left out: {competition.failures[name]}.", RuntimeWarning, stacklevel=2)
+    return competition.conclude()
 
 
-def lagged_table(sales: "Source", lags: int | None = None, **settings: Any) -> "pd.DataFrame":
-    """The supervised dataset to look at: `unique_id, ds, t-n ... t-1, target, split`."""
-    if lags is not None and lags < 1:
-        raise InputError(f"lags {lags!r}: give at least 1.")
-    return _read(sales, settings).lagged_table(lags)
+def lagged_table(sales: "Source", **settings: Any) -> "pd.DataFrame":
+    """The supervised dataset to look at: `unique_id, ds, t-n ... t-1, target, split`, with `lags` = n."""
+    return _read(sales, settings).lagged_table()
 
 
 def _read(sales: "Source", settings: dict[str, Any]) -> "Problem":
     from forecasting.problem import read_problem
     from forecasting.settings import make_settings
 
+    if sales is None:
+        raise InputError("sales is None: give a DataFrame or a path.")
     for key in ("source", "home", "name", "write_lagged"):
         if key in settings:
             raise InputError(f"{key} is a setting of the nightly flow. The library stores nothing.")

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ServiceError(RuntimeError):
     """Prefect or MLflow cannot be reached or started."""
+
+
+class NoModelError(RuntimeError):
+    """Every model failed, so there is nothing to publish."""

@@ -1,19 +1,15 @@
-"""The steps of a night after the inputs are read, and what they come to."""
+"""What a night comes to."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
-from forecasting.evaluation.champion import choose_champion
-from forecasting.inventory.orders import plan_orders
+from forecasting.evaluation.backtest import Trial
 from forecasting.inventory.policy import Policy
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import LEVELS, PUBLISHED, Forecast
-from forecasting.models.registry import create_model
 from forecasting.problem import Problem
 
 
@@ -23,19 +19,17 @@ class Night:
 
     problem: Problem
     trials: list[Trial]
+    failures: dict[str, str]  # the models that were left out, and why
     champion: str
     reason: str
     model: Forecaster  # the champion, having learnt from all the data
     policy: Policy
     forecast: Forecast
     orders: pd.DataFrame
+    notes: list[str]
 
     def __repr__(self) -> str:
         return f"<Night: {self.problem.describe()}; champion {self.champion}>"
-
-    @property
-    def notes(self) -> list[str]:
-        return self.problem.notes
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -65,23 +59,3 @@ class Night:
     def costs(self) -> pd.DataFrame:
         costs = pd.DataFrame({"model": trial.name, **trial.costs.summary()} for trial in self.trials)
         return costs.assign(default_costs=self.problem.inventory.default_costs is not None)
-
-
-def prepare_backtest(problem: Problem) -> Backtest:
-    return Backtest(problem.panel, problem.inventory.terms, problem.windows)
-
-
-def try_model(problem: Problem, backtest: Backtest, name: str) -> Trial:
-    return backtest.run(create_model(name, problem.horizon, problem.settings.seed))
-
-
-def conclude(problem: Problem, backtest: Backtest, trials: list[Trial]) -> Night:
-    """Choose the champion, let it learn from all the data, and have it forecast and order."""
-    panel, inventory = problem.panel, problem.inventory
-    champion, reason = choose_champion(trials, inventory.terms, inventory.costs_given)
-    policy = backtest.tuned_policy(champion.model, problem.windows.test_start, panel.length)
-    model = deepcopy(champion.model)
-    model.update(panel)
-    forecast = forecast_in_shards(model, panel, np.array([panel.length]))
-    orders = plan_orders(panel, forecast, policy, inventory)
-    return Night(problem, trials, champion.name, reason, model, policy, forecast, orders)

@@ -1,6 +1,6 @@
 """All of a run's inputs, read and checked. Nothing after this point can be the user's mistake."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from forecasting.data.demo import demo_sales
 from forecasting.data.future import known_columns, with_future
+from forecasting.data.kin import choose_groupings, find_kin
 from forecasting.data.lagged import lagged_rows
 from forecasting.data.panel import Panel
 from forecasting.data.sales import read_sales
@@ -51,8 +52,8 @@ class Problem:
         uniform = {name: values[0].item() if len(values) == 1 else "per item" for name, values in terms.items()}
         return {"period": self.panel.frequency.unit, "horizon": self.horizon, **uniform}
 
-    def lagged_table(self, lags: int | None = None) -> pd.DataFrame:
-        lags = lags or self.panel.frequency.lags
+    def lagged_table(self) -> pd.DataFrame:
+        lags = self.settings.lags or self.panel.frequency.lags
         return lagged_rows(self.panel, lags, self.windows.validation_start, self.windows.test_start)
 
 
@@ -74,7 +75,17 @@ def read_problem(settings: Settings, **frames: Source | None) -> Problem:
     horizon = max(settings.horizon or frequency.horizon, inventory.terms.cover)
     if settings.horizon and horizon > settings.horizon:
         notes.append(f"The horizon is extended to {frequency.describe(horizon)}: lead time + review period.")
-    windows = plan_windows(panel, horizon, inventory.terms, history.label)
+    windows = plan_windows(panel, horizon, inventory.terms, settings.chosen_split, history.label)
     if future is not None:
         panel = with_future(panel, future, horizon, settings.dayfirst)
+    if settings.country:
+        from forecasting.data.public_holidays import with_holidays  # slow to import, and seldom needed
+
+        panel = with_holidays(panel, settings.country, horizon)
+    groupings = choose_groupings(panel.ids, inventory.attributes)
+    panel = replace(panel, kin=find_kin(panel.y, frequency, groupings))
+    if groupings:
+        notes.append(f"Items borrow from those with the same: {', '.join(groupings)}.")
+    if unused := [name for name in inventory.attributes if name not in groupings]:
+        notes.append(f"Item columns not used: {', '.join(unused)}.")
     return Problem(settings, sales.rows, panel, inventory, horizon, windows, notes)

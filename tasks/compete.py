@@ -1,36 +1,51 @@
-"""Training, backtesting and choosing."""
+"""Tuning, training, backtesting and choosing."""
 
-from forecasting.evaluation.backtest import Backtest, Trial
-from forecasting.night import Night, conclude, prepare_backtest, try_model
-from forecasting.problem import Problem
+from forecasting.competition import Competition
+from forecasting.night import Night
+from forecasting.store.dataset import Dataset
+from forecasting.store.tuning import read_tuning, store_tuning
+from tasks.ingest import Ingested
 from tasks.step import announce, step
 from tasks.tracking import TrackedNight
 
 
 @step
-def build_dataset(problem: Problem) -> Backtest:
-    backtest, splits = prepare_backtest(problem), problem.splits()
+def build_dataset(ingested: Ingested) -> Competition:
+    competition, splits = Competition(ingested.problem), ingested.problem.splits()
     announce(
         f"Training to {splits['train'][1]}, validating to {splits['validation'][1]}, "
-        f"then backtesting from {len(backtest.origins)} origins"
+        f"then backtesting from {len(competition.backtest.origins)} origins"
     )
-    return backtest
+    if tuning := read_tuning(ingested.dataset.tuning):
+        competition.use_tuning(tuning)
+        announce(f"  {competition.notes[0]}")
+    return competition
 
 
 @step
-def compete(problem: Problem, backtest: Backtest, name: str, tracked: TrackedNight) -> Trial:
+def tune(competition: Competition, dataset: Dataset, tracked: TrackedNight) -> None:
+    announce(f"Searching for better options, for up to {competition.problem.settings.tune_seconds:g} s")
+    tuning = competition.tune()
+    store_tuning(dataset.tuning, tuning)
+    tracked.log_tuning(tuning)
+    changed = ", ".join(name for name, options in tuning.options.items() if options)
+    announce(f"  {len(tuning.attempts)} attempts. Models that leave their defaults: {changed or 'none'}.")
+
+
+@step
+def compete(competition: Competition, name: str, tracked: TrackedNight) -> None:
+    models = competition.problem.settings.models
+    progress = f"  [{models.index(name) + 1}/{len(models)}] {name}"
     with tracked.child(name) as child:
-        trial = try_model(problem, backtest, name)
-        tracked.log_trial(child, trial)
-    models = problem.settings.models
-    announce(
-        f"  [{models.index(name) + 1}/{len(models)}] {name}: WQL {trial.metrics['wql']:.4f}, "
-        f"fitted in {trial.fit_seconds:.1f} s"
-    )
-    return trial
+        if trial := competition.try_model(name):
+            tracked.log_trial(child, trial)
+            announce(f"{progress}: WQL {trial.metrics['wql']:.4f}, fitted in {trial.fit_seconds:.1f} s")
+    if not trial:
+        tracked.log_failure(name, competition.failures[name])
+        announce(f"{progress} failed and is left out: {competition.failures[name]}")
 
 
 @step
-def crown_champion(problem: Problem, backtest: Backtest, trials: list[Trial]) -> Night:
+def crown_champion(competition: Competition) -> Night:
     announce("Letting the champion learn from all the data")
-    return conclude(problem, backtest, trials)
+    return competition.conclude()

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from forecasting.evaluation.backtest import Trial
+from forecasting.evaluation.tuning import Tuning
 from forecasting.night import Night
 from forecasting.store.versions import new_version
 from tasks.ingest import Ingested
@@ -65,10 +66,27 @@ class TrackedNight:
             trial.model.save(Path(folder))
             self.client.log_artifacts(run_id, folder, "model")
 
+    def log_failure(self, model: str, reason: str) -> None:
+        self.client.set_tag(self.children[model], "failure", reason)
+        self.client.set_terminated(self.children[model], "FAILED")
+
+    def log_tuning(self, tuning: Tuning) -> None:
+        """A run of its own, with a child per attempt, so that the night's children stay one per model."""
+        with self.run(f"{self.run_name}-tuning", {"stage": "tuning"}) as search:
+            chosen = {
+                f"{model}.{key}": value for model, options in tuning.options.items() for key, value in options.items()
+            }
+            self._log(search, {**chosen, "attempts": len(tuning.attempts)})
+            for number, attempt in enumerate(tuning.attempts, 1):
+                with self.run(f"{attempt.model}-{number}", {"mlflow.parentRunId": search, "stage": "tuning"}) as run_id:
+                    self._log(run_id, {"model": attempt.model, **attempt.options}, {"validation_wql": {0: attempt.wql}})
+
     def log_night(self, night: Night, publication: Path) -> None:
         """The parent shows the champion's scores, and holds the published files."""
         for model, run_id in self.children.items():
             self.client.set_tag(run_id, "champion", str(model == night.champion).lower())
+        for model, reason in night.failures.items():
+            self.log_failure(model, reason)
         champion = next(trial for trial in night.trials if trial.name == night.champion)
         settings = night.problem.settings
         parameters = {"source": settings.source or "demo", "models": ",".join(settings.models)}

@@ -1,18 +1,25 @@
 """Small made-up data sets, and the way to the real ones."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from forecasting.data.kin import find_kin
 from forecasting.data.sales import read_sales
 from forecasting.data.tables import read_table
+from forecasting.evaluation.backtest import Backtest
 from forecasting.inventory.terms import Terms
+from forecasting.models.registry import DEFAULT_FIELD, create_model
 from forecasting.problem import read_problem
 from forecasting.settings import Settings
 
 ROOT = Path(__file__).parents[1]
+# One preset for each way of reading a window, cut down to be quick.
+QUICK_PRESETS = ("lstm-dropout", "rnn-diff", "mlp-5x100", "transformer-6x6", "informer-window")
+EVERY_KIND = (*DEFAULT_FIELD, *QUICK_PRESETS)
 
 
 def real_data(relative):
@@ -52,6 +59,24 @@ def panel_of(table):
 
 def problem_of(table, future=None, items=None, open_orders=None, **settings):
     return read_problem(Settings(**settings), source=table, future=future, items=items, open_orders=open_orders)
+
+
+def new_model(name, past, validation, horizon, seed=0):
+    """Ready to be fitted on `past`. An ensemble comes with fitted members."""
+    model = create_model(name, horizon, seed, **({"lags": 8, "epochs": 1} if name in QUICK_PRESETS else {}))
+    if name == "ensemble":
+        model.members = [create_model(member, horizon, seed) for member in ("tsb", "mlp", "lightgbm")]
+        for member in model.members:
+            member.fit(past, validation)
+    return model
+
+
+def backtest_of(problem):
+    return Backtest(problem.panel, problem.inventory.terms, problem.windows)
+
+
+def with_kin(panel):
+    return replace(panel, kin=find_kin(panel.y, panel.frequency, {"pair": np.arange(len(panel)) // 2}))
 
 
 def uniform_terms(size, lead_time, review_period, holding_cost=0.2, stockout_cost=1.0):

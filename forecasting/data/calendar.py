@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -47,16 +46,14 @@ class Calendar:
 
     frequency: Frequency
     start: np.datetime64  # the label of period 0, to the day
+    day_of_month: int = 1  # of a monthly label; a shorter month takes its last day
 
     def dates(self, periods: np.ndarray | int) -> np.ndarray:
         """Each period's label: the source's own weekday, or its own day of the month."""
         if self.frequency is not MONTHLY:
             return self.start + np.asarray(periods) * self.frequency.days
         months = self.start.astype("datetime64[M]") + np.asarray(periods)
-        start = pd.Timestamp(self.start)
-        if start.is_month_end:
-            return (months + 1).astype("datetime64[D]") - 1
-        return months.astype("datetime64[D]") + (start.day - 1)
+        return np.minimum(months.astype("datetime64[D]") + self.day_of_month, (months + 1).astype("datetime64[D]")) - 1
 
     def first_days(self, periods: np.ndarray | int) -> np.ndarray:
         dates = self.dates(periods)

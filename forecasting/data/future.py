@@ -46,7 +46,7 @@ def with_future(panel: Panel, future: Table, horizon: int, dayfirst: bool | None
         values = future.numbers(name, flags_ok=True)
         if name == OPEN:
             refuse_non_flags(future, name, values)
-            past = (~panel.closed).astype(np.float32)
+            past = (~panel.closed & ~np.isnan(panel.sales)).astype(np.float32)
         ahead = values[np.argsort(cells)].reshape(len(panel), horizon)
         known[name] = np.concatenate([past, ahead], axis=1, dtype=np.float32)
     return replace(panel, known=known)

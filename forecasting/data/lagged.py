@@ -9,40 +9,46 @@ import pandas as pd
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import first_true
 
-WARM_UP_ROWS = 4
-FORECAST_ROWS = 12
-
 
 @dataclass(frozen=True)
 class Stretches:
-    """`B` runs of evenly spaced rows, each along one series. A network reads a run in one causal pass,
-    and forecasts from every row after the first `WARM_UP_ROWS`."""
+    """`B` runs of evenly spaced rows, each along one series. A network reads a run in one causal pass."""
 
     series: np.ndarray  # [B]
     origins: np.ndarray  # [B, rows]
 
-    @staticmethod
-    def ending_at(series: np.ndarray, last: np.ndarray, stride: int, rows: int = FORECAST_ROWS) -> "Stretches":
-        return Stretches(series, last[:, None] + stride * np.arange(1 - WARM_UP_ROWS - rows, 1))
 
+@dataclass(frozen=True)
+class Layout:
+    """How a model reads the dataset."""
 
-def passes(origins: np.ndarray, stride: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Group origins that one pass can serve: their places in `origins`, and their forecast rows in the pass.
+    warm_up: int  # rows at the start of a stretch that are only read
+    origins: int  # rows after those, each of which forecasts
+    stretches: int  # in a training batch
+    # Horizons per stretch in training. Neighbouring origins forecast the same periods, so a few teach
+    # nearly as much as all.
+    steps: int
 
-    Passes start on a fixed grid, so a forecast does not depend on which other origins are asked for.
-    """
-    rows = origins // stride % FORECAST_ROWS
-    starts = origins - rows * stride
-    for start in np.unique(starts):
-        places = np.flatnonzero(starts == start)
-        yield places, rows[places]
+    def ending_at(self, series: np.ndarray, last: np.ndarray, stride: int, rows: int | None = None) -> Stretches:
+        return Stretches(series, last[:, None] + stride * np.arange(1 - (rows or self.warm_up + self.origins), 1))
+
+    def passes(self, origins: np.ndarray, stride: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Group origins that one pass can serve: their places in `origins`, and their rows in the pass.
+
+        Passes start on a fixed grid, so a forecast does not depend on which other origins are asked for.
+        """
+        rows = self.warm_up + origins // stride % self.origins
+        starts = origins - rows * stride
+        for start in np.unique(starts):
+            places = np.flatnonzero(starts == start)
+            yield places, rows[places]
 
 
 class StretchSampler:
     """Draws training stretches whose targets lie before `end`, the recent ones more often."""
 
-    def __init__(self, panel: Panel, end: int, chance: np.ndarray, half_life: float) -> None:
-        self.stride, self.end, self.half_life = panel.frequency.stride, end, half_life
+    def __init__(self, panel: Panel, layout: Layout, end: int, chance: np.ndarray, half_life: float) -> None:
+        self.layout, self.stride, self.end, self.half_life = layout, panel.frequency.stride, end, half_life
         self.first_origin = first_true(panel.observed[:, :end]) + 1
         chance = np.where(self.first_origin < end, chance, 0).astype(np.float64)
         self.is_empty = not chance.any()
@@ -51,11 +57,11 @@ class StretchSampler:
     def draw(self, rng: np.random.Generator, size: int) -> Stretches:
         series = np.searchsorted(self._cumulative, rng.random(size) * self._cumulative[-1], side="right")
         # Stretches may overhang the end and be pulled back, or the newest rows would be the rarest.
-        latest = self.end - 1 + FORECAST_ROWS * self.stride // 2
+        latest = self.end - 1 + self.layout.origins * self.stride // 2
         reach = 1 - 0.5 ** ((latest + 1 - self.first_origin[series]) / self.half_life)
         last = latest - (-self.half_life * np.log2(1 - reach * rng.random(size))).astype(np.int64)
         last -= np.maximum(last - self.end + self.stride, 0) // self.stride * self.stride
-        return Stretches.ending_at(series, last, self.stride)
+        return self.layout.ending_at(series, last, self.stride)
 
 
 def values_ahead(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:

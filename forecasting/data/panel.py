@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from forecasting.data.calendar import DAILY, Calendar, Frequency
+from forecasting.data.kin import Kin
 from forecasting.data.trailing import first_true
 
 OPEN = "open"
@@ -24,6 +25,8 @@ class Panel:
     in_stock: np.ndarray  # [N, T]
     closed: np.ndarray  # [N, T]
     known: dict[str, np.ndarray]  # known-ahead columns, each [N, T + periods ahead]
+    kin: tuple[Kin, ...] = ()
+    aligned_year_ago: np.ndarray | None = None  # [T + periods ahead], where holidays are known
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -53,21 +56,27 @@ class Panel:
         """`[N, O]`: whether all demand observed before each origin was a whole number."""
         return first_true(self.y > np.floor(self.y))[:, None] >= origins
 
+    def year_ago(self, length: int) -> np.ndarray:
+        """`[length]`: the period that matches each one a year earlier; negative if before the first."""
+        if self.aligned_year_ago is None:
+            return np.arange(length) - self.frequency.year
+        return self.aligned_year_ago[:length]
+
     def closed_ahead(self, origins: np.ndarray, horizon: int) -> np.ndarray:
         """`[N, O, H]`: the periods known at each origin to be closed, or expected to be by weekly habit."""
         steps = np.arange(horizon)
         if OPEN in self.known:
             return self.known[OPEN][:, origins[:, None] + steps] == 0
-        if self.frequency is not DAILY or not self.closed.any():
+        shut = self.closed | np.isnan(self.sales)
+        if self.frequency is not DAILY or not (shut[:, 1:] & ~shut[:, :-1]).any():
             return np.zeros((len(self), len(origins), horizon), bool)
         streak = np.zeros((self.length + 7, len(self)), np.int32)
         last_traded = np.full(len(self), -7)
         for day in range(self.length):
-            closed = self.closed[:, day]
-            traded = ~closed & ~np.isnan(self.sales[:, day])
+            traded = ~shut[:, day]
             last_traded[traded] = day
             # A shutdown of many weeks says nothing about any one weekday.
-            streak[day + 7] = np.where(traded, 0, streak[day] + (closed & (day - last_traded < 7)))
+            streak[day + 7] = np.where(traded, 0, streak[day] + (day - last_traded < 7))
         return streak.T[:, origins[:, None] + steps % 7] >= WEEKS_THAT_MAKE_A_CLOSING_DAY
 
     def before(self, origin: int, horizon: int = 0) -> "Panel":
@@ -78,6 +87,7 @@ class Panel:
             in_stock=self.in_stock[:, :origin],
             closed=self.closed[:, :origin],
             known={name: values[:, : origin + horizon] for name, values in self.known.items()},
+            kin=tuple(kin.before(origin) for kin in self.kin),
         )
 
     def select(self, series: np.ndarray | slice) -> "Panel":
@@ -88,6 +98,7 @@ class Panel:
             in_stock=self.in_stock[series],
             closed=self.closed[series],
             known={name: values[series] for name, values in self.known.items()},
+            kin=tuple(kin.select(series) for kin in self.kin),
         )
 
     def sample(self, most: int) -> np.ndarray | slice:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from forecasting.data.calendar import DAILY, MONTHLY, WEEKLY, Calendar
-from forecasting.data.panel import OPEN, WEEKS_THAT_MAKE_A_CLOSING_DAY, Panel
+from forecasting.data.calendar import DAILY, Calendar
+from forecasting.data.dating import infer_calendar
+from forecasting.data.panel import OPEN, Panel
 from forecasting.data.tables import Table
 from forecasting.errors import InputError
 
-STRAY_DATE_GAP_DAYS = 180
+MOST_DATES_UNLISTED = 0.1
+MOST_KNOWN_GUESSED = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def read_sales(table: Table, known: tuple[str, ...] = (), dayfirst: bool | None 
     if not len(table):
         raise InputError(f"{table.label}: the table has no rows.")
     ids, days = table.ids(), table.days("ds", dayfirst)
-    calendar = _infer_calendar(table, days, ids.codes)
+    calendar = infer_calendar(table, days, ids.codes)
     periods = calendar.periods(days)
     shape = (len(ids.categories), int(periods.max()) + 1)
     cells = ids.codes.astype(np.int64) * shape[1] + periods
@@ -48,6 +50,7 @@ def read_sales(table: Table, known: tuple[str, ...] = (), dayfirst: bool | None 
         return values
 
     trading = np.logical_or.reduce(has_row)
+    _refuse_unlisted_zeros(table, calendar, trading, columns["y"])
     launched = np.logical_or.accumulate(has_row, axis=1)
     unsold = launched & trading & ~has_row
     panel = Panel(
@@ -55,7 +58,7 @@ def read_sales(table: Table, known: tuple[str, ...] = (), dayfirst: bool | None 
         calendar=calendar,
         sales=np.where(unsold, np.float32(0), np.maximum(grid("y"), 0)),
         in_stock=grid("in_stock") != 0,
-        closed=(grid(OPEN) == 0) | (launched & _idle_weekdays(calendar, trading)),
+        closed=grid(OPEN) == 0,
         known={name: grid(name) for name in known},
     )
     counts = {
@@ -67,6 +70,9 @@ def read_sales(table: Table, known: tuple[str, ...] = (), dayfirst: bool | None 
         "Closed periods, masked": panel.closed.sum(),
         "Items never seen open and in stock, forecast from recorded sales": (~panel.observed.any(1)).sum(),
     }
+    for name, values in panel.known.items():
+        if name != OPEN:
+            counts[f"Gaps in {name}, given its last value"] = _complete(table, name, values, panel, unsold)
     notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
     if unused := [name for name in table.frame if name not in ("unique_id", "ds", *columns)]:
         notes.append(f"Columns not used, as no --future file gives them: {', '.join(unused)}.")
@@ -83,49 +89,38 @@ def refuse_non_flags(table: Table, column: str, values: np.ndarray) -> None:
     table.refuse((values != 0) & (values != 1) & ~np.isnan(values), column, "is not 1, 0, true or false")
 
 
-def _infer_calendar(table: Table, days: np.ndarray, series: np.ndarray) -> Calendar:
-    distinct = np.sort(pd.unique(days.view(np.int64))).view("datetime64[D]")
-    if len(distinct) < 3:
-        raise InputError(f"{table.label}: too little history: there are only {len(distinct)} dates.")
-    gaps = np.diff(distinct).astype(int)
-    widest = int(gaps.argmax()) + 1
-    strays = min(distinct[:widest], distinct[widest:], key=len)
-    if gaps.max() > STRAY_DATE_GAP_DAYS and len(strays) <= 2 < len(distinct) - len(strays):
-        table.refuse(np.isin(days, strays), "ds", f"is {gaps.max():,} days away from the other dates")
-
-    usual_gap = np.median(gaps)
-    frequency = DAILY if usual_gap <= 4 else WEEKLY if usual_gap <= 7 else MONTHLY
-    if frequency is MONTHLY and not 28 <= usual_gap <= 31:
+def _refuse_unlisted_zeros(table: Table, calendar: Calendar, trading: np.ndarray, sold: np.ndarray) -> None:
+    """Dates without rows are masked. In a file that lists only what sold, many of them would inflate demand."""
+    usual_days = np.ones_like(trading)
+    if calendar.frequency is DAILY:
+        weekdays = np.arange(len(trading)) % 7
+        usual_days = (np.bincount(weekdays, trading) > len(trading) / 70)[weekdays]
+    # A long break is a closure, so only those near a sale count.
+    scattered = ~trading & usual_days & (np.convolve(trading, np.ones(7))[3:-3] > 0)
+    if scattered.sum() > MOST_DATES_UNLISTED * usual_days.sum() and not (sold == 0).any():
         raise InputError(
-            f"{table.label}: the dates are usually {usual_gap:g} days apart. Sales must be daily, weekly or monthly."
+            f"{table.label}: {scattered.sum():,} dates have no row, from {calendar.dates(int(scattered.argmax()))} on, "
+            "and no row has y = 0, so it is unclear whether nothing sold on them. Add rows with y = 0 where "
+            "nothing sold, or with open = 0 where the shop was closed."
         )
-    if frequency is DAILY:
-        _refuse_staggered_weeks(table, days, series)
-        return Calendar(DAILY, distinct[0])
-    # Either end can be the odd one out, so take the grid that most dates are on.
-    grids = [Calendar(frequency, day) for day in (distinct[0], distinct[len(distinct) // 2])]
-    off_grid = min((distinct[grid.dates(grid.periods(distinct)) != distinct] for grid in grids), key=len)
-    if len(off_grid):
-        cause = f"is not on the same day of the {frequency.unit} as the other dates"
-        table.refuse(np.isin(days, off_grid), "ds", cause)
-    return grids[0]
 
 
-def _refuse_staggered_weeks(table: Table, days: np.ndarray, series: np.ndarray) -> None:
-    """Weekly items dated on different weekdays would pass for daily ones that sell once a week."""
-    weekdays = days.view(np.int64) % 7
-    own_weekday = np.zeros(int(series.max()) + 1, np.int64)
-    own_weekday[series] = weekdays
-    if len(days) > 2 * len(own_weekday) and (own_weekday[series] == weekdays).all():
-        table.refuse(weekdays != weekdays[0], "ds", "is not on the same day of the week as the other dates")
+def _complete(table: Table, name: str, values: np.ndarray, panel: Panel, unsold: np.ndarray) -> int:
+    """Fill a known-ahead column in place wherever demand was observed, and count what had to be guessed.
 
-
-def _idle_weekdays(calendar: Calendar, trading: np.ndarray) -> np.ndarray:
-    """`[T]`: the days without rows that fall on a weekday which has lately had none."""
-    if calendar.frequency is not DAILY:
-        return np.zeros_like(trading)
-    idle = ~trading
-    for weeks in range(1, WEEKS_THAT_MAKE_A_CLOSING_DAY):
-        idle[: 7 * weeks] = False
-        idle[7 * weeks :] &= ~trading[: -7 * weeks]
-    return idle
+    A gap would give the answer away, since rows are left out exactly when nothing sold.
+    """
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    if unsold.any() and not (lowest < highest).any():  # the same for every item, as a holiday is
+        np.copyto(values, lowest, where=unsold)
+    gaps = np.isnan(values) & panel.observed
+    if gaps.sum() > MOST_KNOWN_GUESSED * panel.observed.sum():
+        item, period = np.argwhere(gaps)[0]
+        raise InputError(
+            f"{table.label}: known-ahead column {name!r} has no value for item {panel.ids[item]!r} on "
+            f"{panel.calendar.dates(period)}, nor for {gaps.sum() - 1:,} more periods. Give it a value, such as 0, in "
+            "a row for every item and period, also where nothing sold; or take it out of the future file."
+        )
+    if gaps.any():
+        np.copyto(values, pd.DataFrame(values.T).ffill().to_numpy().T, where=gaps)
+    return int(gaps.sum())

@@ -22,6 +22,10 @@ def error_sums(forecast: Forecast, actual: np.ndarray) -> np.ndarray:
     return np.stack([term.sum(axis=(1, 2), dtype=np.float64, where=observed) for term in terms])
 
 
+def weighted_quantile_loss(sums: np.ndarray) -> float:
+    return summarise(sums, seasonal_error=np.zeros(sums.shape[1]))["wql"]
+
+
 def summarise(sums: np.ndarray, seasonal_error: np.ndarray) -> dict[str, float]:
     """A ratio with nothing to divide by is NaN, as WQL is where nothing sold."""
     count, demand, error, absolute, squared, pinball, covered = sums

@@ -22,13 +22,16 @@ class Windows:
     end: int
     spacing: int  # of the rolling origins
 
+    def rolling(self, start: int, end: int) -> np.ndarray:
+        return np.arange(start, end, self.spacing)
+
     def origins(self, start: int, end: int, terms: Terms) -> np.ndarray:
         """The rolling origins from `start` to before `end`, and any other period in which an item is reviewed."""
-        steps = np.unique([self.spacing, *np.unique(terms.review_period)])
-        return np.unique(np.concatenate([np.arange(start, end, step) for step in steps]))
+        reviews = [np.arange(start, end, step) for step in np.unique(terms.review_period)]
+        return np.unique(np.concatenate([self.rolling(start, end), *reviews]))
 
 
-def plan_windows(panel: Panel, horizon: int, terms: Terms, source: str) -> Windows:
+def plan_windows(panel: Panel, horizon: int, terms: Terms, split: str | None, source: str) -> Windows:
     length, cover, describe = panel.length, terms.cover, panel.frequency.describe
     needed = max(horizon + cover, 4)
     if length < needed:
@@ -48,7 +51,17 @@ def plan_windows(panel: Panel, horizon: int, terms: Terms, source: str) -> Windo
     test = min(max(2 * horizon, lead_time + TEST_REVIEWS * review_period), length // 4)
     test = max(whole_spacings(test), cover)
     validation = min(max(horizon, lead_time + VALIDATION_REVIEWS * review_period), (length - test) // 4)
-    windows = Windows(length - test - max(whole_spacings(validation), 1), length - test, length, spacing)
+    validation = whole_spacings(validation)
+    if split:
+        *earlier, test = (round(length * int(share) / 100) for share in split.split("/"))
+        # With no share of its own, validation takes the last tenth of training.
+        validation = earlier[1] if len(earlier) == 2 else earlier[0] // 10
+        if test < cover or length - test - validation < 2:
+            raise InputError(
+                f"{source}: too little history for the split {split}: the test needs {describe(cover)}, which is "
+                "lead time + review period, and training needs two. Give another --split."
+            )
+    windows = Windows(length - test - max(validation, 1), length - test, length, spacing)
 
     scored = panel.observed[:, windows.test_start :].any(axis=1)
     if not (scored & panel.observed[:, : windows.test_start].any(axis=1)).any():

@@ -8,8 +8,6 @@ from forecasting.inventory.policy import SAMPLES, Policy
 from forecasting.inventory.terms import Inventory
 from forecasting.models.forecast import Forecast
 
-ORDER, TARGET_STOCK = "order", "target stock"
-
 
 def plan_orders(panel: Panel, forecast: Forecast, policy: Policy, inventory: Inventory) -> pd.DataFrame:
     """One row per item. Without a stock count there is nothing to subtract, so the quantity is the target."""
@@ -32,7 +30,7 @@ def plan_orders(panel: Panel, forecast: Forecast, policy: Policy, inventory: Inv
             "unique_id": pd.array(panel.ids, dtype=str),
             "order_quantity": np.where(whole_units, np.ceil(quantity.round(3)), quantity.round(3)),
             "assumed": assumed,
-            "kind": np.where(assumed, TARGET_STOCK, ORDER),
+            "kind": np.select([~assumed, counted], ["order", "top-up to target stock"], "target stock"),
             "target_stock": target.round(3),
             "on_hand": inventory.on_hand,
             "on_order": inventory.on_order,

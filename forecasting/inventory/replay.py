@@ -61,7 +61,7 @@ class Replay:
         usual = moving_average(panel.y, panel.frequency.average_window, periods).astype(np.float64)
         self.opening_stock = _in_units(usual[:, :1] * (terms.lead_time[:, None] + 1), panel, periods[:1])[:, 0]
         # An empty shelf hid the demand. It was at least what sold, and probably about the usual.
-        hidden = ~panel.observed[:, start:] & ~panel.closed[:, start:]
+        hidden = ~panel.observed[:, start:] & ~panel.closed[:, start:] & ~panel.closed_ahead(periods, 1)[..., 0]
         estimate = _in_units(np.fmax(usual, panel.sales[:, start:]) * hidden, panel, periods)
         self.demand = np.where(panel.observed[:, start:], panel.y[:, start:], estimate)
 

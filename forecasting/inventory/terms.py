@@ -44,6 +44,7 @@ class Inventory:
     arrivals: np.ndarray  # [N, cover]: open orders by the period in which they reach the shelf
     lead_time_given: np.ndarray  # [N]
     details: dict[str, np.ndarray]  # supplier and unit cost, where given
+    attributes: dict[str, np.ndarray]  # the items' other columns, as text
     costs_given: bool  # for any item
     default_costs: str | None  # says which costs are defaults, if any are
     notes: list[str]
@@ -82,6 +83,7 @@ def read_inventory(panel: Panel, settings: Settings, items: Table | None, open_o
         arrivals=arrivals,
         lead_time_given=given["lead_time"].notna().to_numpy(),
         details={name: own[name] for name in ("supplier", "unit_cost") if name in own},
+        attributes={name: values for name, values in own.items() if name not in (*for_all, "supplier", "unit_cost")},
         costs_given=bool(given["holding_cost"].notna().any() or given["stockout_cost"].notna().any()),
         default_costs=_describe_defaults(given["holding_cost"].isna(), given["stockout_cost"].isna()),
         notes=list(dict.fromkeys(notes)),
@@ -109,7 +111,7 @@ def _item_columns(panel: Panel, items: Table, notes: list[str]) -> dict[str, np.
     """`[N]` per column, missing where the item has no row or a blank."""
     series = _series_of(panel, items)
     items.refuse(pd.Index(series).duplicated(), "unique_id", "is listed twice")
-    columns, unused = {}, []
+    columns = {}
     for name in items.frame.columns.drop("unique_id"):
         if name in UNSUPPORTED_TERMS:
             raise InputError(f"{items.label}: orders cannot obey {name!r}. Remove the column to order without it.")
@@ -118,14 +120,9 @@ def _item_columns(panel: Panel, items: Table, notes: list[str]) -> dict[str, np.
         elif name in ("on_hand", "holding_cost", "stockout_cost", "unit_cost"):
             values = items.numbers(name, blank_ok=True)
             items.refuse(values < 0, name, "is negative")
-        elif name == "supplier":
-            values = items.texts(name)
         else:
-            unused.append(name)
-            continue
+            values = items.texts(name)
         columns[name] = pd.Series(values, series).reindex(range(len(panel))).to_numpy()
-    if unused:
-        notes.append(f"Item columns not used: {', '.join(unused)}.")
     return columns
 
 
@@ -137,7 +134,7 @@ def _durations(items: Table, column: str, frequency: Frequency, notes: list[str]
     periods[~timed] = replace(items, frame=items.frame[~timed]).numbers(column, blank_ok=True)
     least = 1 if column == "review_period" else 0
     cause = f"is not a whole number of periods from {least} up, or a time such as 14d"
-    items.refuse((periods < least) | (periods % 1 > 0), column, cause)
+    items.refuse((periods < least) | (periods > 1e9) | (periods % 1 > 0), column, cause)
     return periods
 
 

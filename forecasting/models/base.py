@@ -1,10 +1,9 @@
-"""The one interface that baselines and networks share."""
+"""The one interface that baselines, networks, trees and the ensemble share."""
 
-import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -12,7 +11,9 @@ from safetensors.numpy import load_file, save_file
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import running_total
 from forecasting.errors import InputError
-from forecasting.models.forecast import Forecast
+from forecasting.models.forecast import LEVELS, Forecast
+from forecasting.models.registry import create_model
+from forecasting.store.versions import read_json, write_json
 
 MODEL_FORMAT = 1
 
@@ -26,10 +27,13 @@ class Training:
 
 
 class Forecaster(ABC):
-    def __init__(self, name: str, horizon: int, seed: int = 0) -> None:
+    DEFAULTS: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, name: str, horizon: int, seed: int = 0, **options: Any) -> None:
         self.name = name
         self.horizon = horizon
         self.seed = seed
+        self.options = {**self.DEFAULTS, **options}
 
     @abstractmethod
     def fit(self, past: Panel, validation: int) -> Training:
@@ -64,28 +68,34 @@ class Forecaster(ABC):
         closed = past.closed_ahead(origins, self.horizon)
         mean[closed], quantiles[closed] = 0, 0
         whole_units = past.whole_units(origins) & ~unseen
-        np.maximum(mean, 0, out=mean)
         np.maximum(quantiles, 0, out=quantiles)
+        # No distribution with these quantiles has a lower mean.
+        np.maximum(mean, quantiles @ np.diff(LEVELS, append=1).astype(np.float32), out=mean)
         quantiles[whole_units] = np.rint(quantiles[whole_units])
         if not (np.isfinite(mean).all() and np.isfinite(quantiles).all()):
             raise FloatingPointError(f"{self.name} gave a forecast that is not a finite number")
         return Forecast(origins, mean, quantiles, whole_units)
 
+    def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        values, arrays = self._state()
+        card = {"name": self.name, "horizon": self.horizon, "seed": self.seed, "options": self.options}
+        return {**card, "learnt": values}, arrays
+
+    @staticmethod
+    def unpack(card: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Forecaster":
+        model = create_model(card["name"], card["horizon"], card["seed"], **card["options"])
+        model._restore(card["learnt"], arrays)
+        return model
+
     def save(self, folder: Path) -> None:
         """Write JSON and safetensors: nothing is pickled."""
-        values, arrays = self._state()
-        card = {"format_version": MODEL_FORMAT, "name": self.name, "horizon": self.horizon, "seed": self.seed}
+        card, arrays = self.pack()
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "model.json").write_text(json.dumps({**card, "learnt": values}, indent=2))
+        write_json(folder / "model.json", {"format_version": MODEL_FORMAT, **card})
         save_file(arrays, folder / "weights.safetensors")
 
     @staticmethod
     def load(folder: Path) -> "Forecaster":
-        from forecasting.models.registry import create_model
-
-        card = json.loads((folder / "model.json").read_text())
-        if card["format_version"] > MODEL_FORMAT:
-            raise InputError(f"{folder}: this model was saved by a newer Nightcast. Upgrade to load it.")
-        model = create_model(card["name"], card["horizon"], card["seed"])
-        model._restore(card["learnt"], load_file(folder / "weights.safetensors"))
-        return model
+        if (card := read_json(folder / "model.json", MODEL_FORMAT)) is None:
+            raise InputError(f"{folder}: there is no saved model.")
+        return Forecaster.unpack(card, load_file(folder / "weights.safetensors"))

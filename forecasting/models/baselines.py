@@ -57,8 +57,7 @@ class Baseline(Forecaster):
         # A series with few errors yet is not certain: this term fades as they come in.
         variance += (level / (trailing.count[:, origins] + 1)) ** 2
         deviation = np.sqrt(variance[..., None] * self.widening)
-        # The skew is that of the series' usual level, so that a point forecast of zero still has a band.
-        ratio = np.maximum(mean, level[..., None]) / np.maximum(deviation, 1e-20)
+        ratio = mean / np.maximum(deviation, 1e-20)
         position = (2 * np.log(np.maximum(ratio, 1e-20)) - LOG_SHAPES[0]) / (LOG_SHAPES[1] - LOG_SHAPES[0])
         quantiles = _gamma_scores()[np.clip(np.rint(position), 0, len(LOG_SHAPES) - 1).astype(np.intp)]
         quantiles *= deviation[..., None]

@@ -1,7 +1,9 @@
 """The models by name. Classes are imported on first use, so that naming one does not load torch."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from forecasting.models.presets import PRESETS
 
 if TYPE_CHECKING:
     from forecasting.models.base import Forecaster
@@ -12,17 +14,24 @@ BASELINES = {
     "moving_average": "forecasting.models.baselines:MovingAverage",
     "tsb": "forecasting.models.baselines:Tsb",
 }
-ENCODERS = {
+ARCHITECTURES = {
     "mlp": "forecasting.models.neural.mlp:Mlp",
-    "rnn": "forecasting.models.neural.rnn:Rnn",
-    "lstm": "forecasting.models.neural.lstm:Lstm",
+    "rnn": "forecasting.models.neural.recurrent:Rnn",
+    "lstm": "forecasting.models.neural.recurrent:Lstm",
+    "transformer": "forecasting.models.neural.transformer:Transformer",
+    "informer": "forecasting.models.neural.informer:Informer",
 }
-MODEL_NAMES = (*BASELINES, *ENCODERS)
+ENSEMBLE = "ensemble"
+DEFAULT_FIELD = (*BASELINES, *ARCHITECTURES, "lightgbm", ENSEMBLE)
+FORECASTERS = {
+    **BASELINES,
+    **dict.fromkeys(ARCHITECTURES, "forecasting.models.neural.forecaster:NeuralForecaster"),
+    "lightgbm": "forecasting.models.trees:Trees",
+    "chronos": "forecasting.models.chronos:Chronos",
+    ENSEMBLE: "forecasting.models.ensemble:Ensemble",
+    **dict.fromkeys(PRESETS, "forecasting.models.neural.recipe:RecipeForecaster"),
+}
 
 
-def create_model(name: str, horizon: int, seed: int = 0) -> "Forecaster":
-    if name in BASELINES:
-        return resolve_name(BASELINES[name])(name, horizon, seed)
-    from forecasting.models.neural.forecaster import NeuralForecaster
-
-    return NeuralForecaster(name, horizon, seed, resolve_name(ENCODERS[name]))
+def create_model(name: str, horizon: int, seed: int = 0, **options: Any) -> "Forecaster":
+    return resolve_name(FORECASTERS[name])(name, horizon, seed, **options)

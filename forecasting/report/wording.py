@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from forecasting.models.ensemble import Ensemble
 from forecasting.night import Night
 
 TARGET_STOCK_WARNING = (
-    "On-hand stock or lead time was not given. Target stock is what to have on hand and on order, together."
+    "On-hand stock or lead time was not given. The column target_stock is what to have on hand and on order, together."
 )
 
 
@@ -48,7 +49,12 @@ def accuracy_table(night: Night) -> pd.DataFrame:
 
 
 def champion_sentence(night: Night) -> str:
-    return f"The champion is {night.champion}: {night.reason}."
+    sentences = [f"The champion is {night.champion}: {night.reason}."]
+    if isinstance(night.model, Ensemble):
+        weights = sorted(night.model.weights.items(), key=lambda item: -item[1])
+        sentences.append(f"It blends {', '.join(f'{name} ({weight:.0%})' for name, weight in weights)}.")
+    sentences += [f"{name} failed and is left out: {why}." for name, why in night.failures.items()]
+    return " ".join(sentences)
 
 
 def terms_sentence(night: Night) -> str:

@@ -23,6 +23,10 @@ class Dataset:
         return Versions(self.home / "history" / self.name)
 
     @property
+    def tuning(self) -> Versions:
+        return Versions(self.home / "tuning" / self.name)
+
+    @property
     def published(self) -> Versions:
         return Versions(self.home / "published" / self.name)
 
@@ -34,6 +38,8 @@ def find_dataset(problem: Problem) -> Dataset:
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"--home {settings.home}: {nearest} is not a folder that can be written to.")
+    if re.search(r"\?|%[0-9a-fA-F]{2}", str(home)):
+        raise InputError(f"--home {home}: a '?' or a code like '%20' in the path would break the databases' addresses.")
 
     dataset = Dataset(home, settings.name or _default_name(settings.source))
     stored, new = read_manifest(dataset.history), describe_history(problem)

@@ -1,27 +1,16 @@
 """The sales that each run started from."""
 
-import json
 from typing import Any
 
-from forecasting.errors import InputError
 from forecasting.problem import Problem
-from forecasting.store.versions import Versions, new_version, write_json
+from forecasting.store.versions import Versions, new_version, read_json, write_json
 
 HISTORY_FORMAT = 1
 MANIFEST = "history.json"
 
 
 def read_manifest(history: Versions) -> dict[str, Any] | None:
-    path = history.latest / MANIFEST
-    if not path.exists():
-        return None
-    try:
-        manifest = json.loads(path.read_text())
-    except ValueError as error:
-        raise InputError(f"{path}: the file is damaged: {error}") from error
-    if manifest["format_version"] > HISTORY_FORMAT:
-        raise InputError(f"{path}: this history was stored by a newer Nightcast. Upgrade to use it.")
-    return manifest
+    return read_json(history.latest / MANIFEST, HISTORY_FORMAT)
 
 
 def describe_history(problem: Problem) -> dict[str, Any]:

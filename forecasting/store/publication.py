@@ -16,7 +16,7 @@ from forecasting.report.workbook import write_workbook
 from forecasting.store.versions import write_json
 
 PUBLICATION_FORMAT = 1
-PACKAGES = ("nightcast", "torch", "numpy", "pandas", "pyarrow", "prefect", "mlflow")
+PACKAGES = ("nightcast", "torch", "lightgbm", "numpy", "pandas", "pyarrow", "prefect", "mlflow")
 FORMULA_START = r"^([=+\-@\t\r])"
 
 
@@ -46,6 +46,7 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
         "default_costs": problem.inventory.default_costs,
         "periods": problem.splits(),
         "policy": vars(night.policy),
+        "failed_models": night.failures,
         "notes": night.notes,
         "versions": {
             "python": platform.python_version(),

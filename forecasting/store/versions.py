@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from forecasting.errors import InputError
+
 LATEST = "latest"
 
 
@@ -50,6 +52,18 @@ class Versions:
 def new_version() -> str:
     """A name that sorts by time, and that two runs in one second do not share."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+def read_json(path: Path, newest_format: int) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        content = json.loads(path.read_text())
+    except ValueError as error:
+        raise InputError(f"{path}: the file is damaged: {error}") from error
+    if content["format_version"] > newest_format:
+        raise InputError(f"{path}: this was stored by a newer Nightcast. Upgrade to use it.")
+    return content
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

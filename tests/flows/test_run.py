@@ -16,7 +16,7 @@ from mlflow import MlflowClient
 import forecasting
 from forecasting.data.demo import demo_sales
 from forecasting.models.base import Forecaster
-from forecasting.models.registry import ENCODERS, MODEL_NAMES
+from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
 from tests.support import cut_future, panel_of, poisson_table, snapshot
 
 QUANTILES = ["q05", *(f"q{decile}0" for decile in range(1, 10)), "q95"]
@@ -62,7 +62,7 @@ def test_it_leaves_no_warning_process_or_stray_file(demo):
 
 def test_the_terminal_shows_progress_then_costs_then_the_files(demo):
     parts = [
-        "[7/7] lstm",
+        "[11/11] ensemble",
         "Inventory cost at default costs",
         "(champion)",
         "not an order",
@@ -79,7 +79,7 @@ def test_every_file_of_the_interface_is_published(demo):
     assert forecasts["ds"].tolist() == list(pd.date_range("2024-11-01", periods=28)) * 3
     assert list(metrics) == ["model", *METRICS, "champion"]
     assert list(costs) == ["model", *COSTS, "default_costs"] and costs["default_costs"].all()
-    assert metrics["model"].tolist() == costs["model"].tolist() == list(MODEL_NAMES)
+    assert metrics["model"].tolist() == costs["model"].tolist() == list(DEFAULT_FIELD)
     assert metrics.loc[metrics["champion"], "model"].item() == demo.record["champion"]
     assert metrics.loc[metrics["champion"], "wql"].item() == metrics["wql"].min()
     assert orders["unique_id"].tolist() == ["A", "B", "C"] and orders["assumed"].all()
@@ -101,15 +101,17 @@ def test_mlflow_has_a_parent_and_a_comparable_child_per_model(demo):
     parent = client.get_run(demo.record["mlflow_run_id"])
     children = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
     tables = pd.read_csv(demo.latest / "metrics.csv").merge(pd.read_csv(demo.latest / "costs.csv"))
-    assert sorted(child.info.run_name for child in children) == sorted(MODEL_NAMES)
+    assert sorted(child.info.run_name for child in children) == sorted(DEFAULT_FIELD)
     for child in children:
         row = tables.set_index("model").loc[child.data.params["model"]]
         assert {name: child.data.metrics[name] for name in METRICS + COSTS} == pytest.approx(
             row[METRICS + COSTS].to_dict(), abs=1e-3
         )
         assert child.data.tags["champion"] == str(row["champion"]).lower()
-        for curve in ("train_loss", "validation_loss") if row.name in ENCODERS else ():
+        for curve in ("train_loss", "validation_loss") if row.name in (*ARCHITECTURES, "lightgbm") else ():
             assert len(client.get_metric_history(child.info.run_id, curve)) >= 4
+        gradients = client.get_metric_history(child.info.run_id, "gradient_by_step_back")
+        assert bool(gradients) == (row.name in ("rnn", "lstm"))
     for run in (parent, *children):
         assert run.info.status == "FINISHED"
         assert run.data.tags["data_fingerprint"] == demo.record["data_fingerprint"]
@@ -122,7 +124,7 @@ def test_prefect_recorded_the_flow_every_task_and_the_log(demo):
     run = demo.record["prefect_flow_run_id"]
     assert query(demo.home, "select state_type from flow_run where id = ?", run) == [("COMPLETED",)]
     states = query(demo.home, "select state_type from task_run where flow_run_id = ?", run)
-    assert states == [("COMPLETED",)] * (4 + len(MODEL_NAMES))
+    assert states == [("COMPLETED",)] * (4 + len(DEFAULT_FIELD))
     assert ("Publishing",) in query(demo.home, "select message from log where flow_run_id = ?", run)
 
 
@@ -146,11 +148,35 @@ def test_a_shops_own_files_give_a_real_order(nightcast, demo, tmp_path):
     assert (forecasts["mean"] == 0).tolist() == (future["open"] == 0).tolist()
 
 
+def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast, demo):
+    def night(*arguments):
+        done = nightcast.run("run", "--name", "tuned", "--models", *arguments, cwd=demo.cwd)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done, json.loads((demo.home / "published/tuned/latest/run.json").read_text())
+
+    client = mlflow_of(demo.home)
+    done, record = night("lightgbm,lstm-week", "--lags", "500", "--tune", "--tune-seconds", "4")
+    experiment = [client.get_run(record["mlflow_run_id"]).info.experiment_id]
+    assert len(client.search_runs(experiment, "metrics.validation_wql > 0")) >= 2
+    (failed,) = client.search_runs(experiment, "attributes.status = 'FAILED'")
+    assert failed.info.run_name == "lstm-week" and "lower --lags" in failed.data.tags["failure"]
+    assert list(record["failed_models"]) == ["lstm-week"] and record["champion"] == "lightgbm"
+    for text in (done.stdout, (demo.home / "published/tuned/latest/report.html").read_text()):
+        assert "lstm-week failed and is left out" in text
+
+    # Whether the search beat the defaults is luck, so a value of our own stands in for its find.
+    stored = demo.home / "tuning/tuned/latest/tuning.json"
+    stored.write_text(json.dumps({**json.loads(stored.read_text()), "options": {"lightgbm": {"num_leaves": 9}}}))
+    _, record = night("lightgbm", "--split", "80/20")
+    (child,) = client.search_runs(experiment, f"tags.mlflow.parentRunId = '{record['mlflow_run_id']}'")
+    assert child.data.params["num_leaves"] == "9"
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_publishes_nothing_and_leaves_no_server(nightcast, demo, stop):
     before = snapshot(demo.home / "published")
     with nightcast.start("run", cwd=demo.cwd) as process:
-        assert any("[4/7]" in line for line in process.stdout)
+        assert any("[4/11]" in line for line in process.stdout)
         started = nightcast.processes()
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
@@ -173,6 +199,11 @@ def test_a_stopped_run_publishes_nothing_and_leaves_no_server(nightcast, demo, s
         (["--review-period", "0"], "--review-period '0'"),
         (["--name", "../elsewhere"], "--name '../elsewhere'"),
         (["--home", "short.csv"], "is not a folder"),
+        (["--scaling", "minmax"], "applies only to the presets"),
+        (["--split", "70/20"], "add up to 100"),
+        (["--home", "what?"], "would break the databases' addresses"),
+        (["--lead-time", "9" * 20], "give a whole number of periods"),
+        (["--country", "Narnia"], "--country 'Narnia'"),
         (["--config", "missing.toml"], "missing.toml: the settings cannot be read"),
     ],
 )

@@ -1,12 +1,20 @@
 from torch import Tensor, nn
 
+from forecasting.models.neural.architecture import ACTIVATIONS, Architecture, Size
 
-class Mlp(nn.Module):
-    """Two dense layers over each row of lags, with no memory of earlier rows."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(nn.Linear(width, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
+class Mlp(Architecture):
+    """Dense layers over each row of lags, with no memory of earlier rows."""
+
+    def __init__(self, inputs: int, size: Size) -> None:
+        super().__init__(inputs, size)
+        self.layers = nn.Sequential()
+        for before, after in zip((inputs, *size.widths), size.widths, strict=False):
+            self.layers.extend([nn.Linear(before, after), ACTIVATIONS[size.activation](), nn.Dropout(size.dropout)])
+
+    @staticmethod
+    def default_size(width: int, dropout: float) -> Size:
+        return Size((2 * width, width), dropout)
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.layers(rows)

@@ -1,6 +1,4 @@
-"""The forecast head that every encoder shares, and its loss."""
-
-from collections.abc import Callable
+"""The forecast head that every architecture shares, and its loss."""
 
 import numpy as np
 import torch
@@ -9,35 +7,39 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from forecasting.models.forecast import LEVELS, MEDIAN
-from forecasting.models.neural.features import Batch
-
-# Given the width, makes a causal module from [B, S, width] to the same shape.
-Encoder = Callable[[int], nn.Module]
+from forecasting.models.inputs.features import Batch, unsquash
+from forecasting.models.neural.architecture import Architecture, EncoderDecoder
 
 MEAN_LOSS_WEIGHT = 0.02
 
 
 class Network(nn.Module):
-    """Rows -> encoder -> a state per origin, which gates what is known of each period ahead."""
+    """Rows -> architecture -> a state per origin, which gates what is known of each period ahead."""
 
     levels: Tensor
     ladder: Tensor
     first_gaps: Tensor
 
-    def __init__(self, encoder: Encoder, row_inputs: int, target_inputs: int, width: int) -> None:
+    def __init__(
+        self, kind: type[Architecture], row_inputs: int, target_inputs: int, width: int, dropout: float
+    ) -> None:
         super().__init__()
+        size = kind.default_size(width, dropout)
+        state = width + size.widths[-1]
         self.embed_row = nn.Sequential(nn.Linear(row_inputs, width), nn.SiLU())
-        self.encoder = encoder(width)
-        self.condition = nn.Linear(2 * width, 2 * width)
+        self.architecture = kind(width, size)
+        self.condition = nn.Linear(state, 2 * width)
         self.embed_target = nn.Linear(target_inputs, width, bias=False)
         self.hidden = nn.Linear(width, width)
+        if issubclass(kind, EncoderDecoder):
+            self.query, self.answer = nn.Linear(width, size.widths[-1]), nn.Linear(size.widths[-1], width)
         self.output = nn.Linear(width, len(LEVELS) + 1)
         # A linear path from the inputs to the centre, with weights that depend on the state.
-        self.direct = nn.Linear(2 * width, target_inputs)
-        # Untrained, the network forecasts the trailing level plus the seasonal profile (the first input).
-        for weights in (*self.output.parameters(), *self.direct.parameters()):
-            nn.init.zeros_(weights)
-        self.direct.bias.data[0] = 1
+        self.direct = nn.Linear(state, target_inputs)
+        # Untrained, the network gives the rough forecast, and an input that training never saw does nothing.
+        for layer in (self.embed_target, self.output, self.direct):
+            for weights in layer.parameters():
+                nn.init.zeros_(weights)
 
         # Quantiles are the median plus or minus summed positive gaps, so they cannot cross.
         gap, level = np.arange(len(LEVELS) - 1), np.arange(len(LEVELS))[:, None]
@@ -50,30 +52,28 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Mean `[M]` and quantiles `[Q, M]` of `(y - level) / spread`, for the `M = B * O * H` targets."""
         embedded = self.embed_row(batch.rows)
-        state = torch.cat([self.encoder(embedded)[:, batch.origin_rows], embedded[:, batch.origin_rows]], dim=-1)[
-            :, :, None
-        ]
+        states = self.architecture(embedded)
+        state = torch.cat([states, embedded], dim=-1).index_select(1, batch.origin_rows)[:, :, None]
         shift, gate = self.condition(state).chunk(2, dim=-1)
-        hidden = torch.addcmul(shift, self.embed_target(batch.targets), 1 + gate).relu_()
-        hidden = self.hidden(hidden).relu_().flatten(0, 2)
+        gated = torch.addcmul(shift, self.embed_target(batch.targets), 1 + gate).relu_()
+        hidden = self.hidden(gated)
+        if isinstance(self.architecture, EncoderDecoder):
+            hidden = hidden + self.answer(
+                self.architecture.decode(self.query(gated), batch.steps, states, batch.origin_rows)
+            )
         # Outputs lie along the first axis, so that the arithmetic below runs over long contiguous rows.
-        output = torch.addmm(self.output.bias[:, None], self.output.weight, hidden.T)
-        centre = output[0] + (self.direct(state) * batch.targets).sum(dim=-1).flatten()
+        output = torch.addmm(self.output.bias[:, None], self.output.weight, hidden.relu().flatten(0, 2).T)
+        centre = output[0] + (batch.rough + (self.direct(state) * batch.targets).sum(dim=-1)).flatten()
         offsets = self.ladder @ functional.softplus(output[2:] + self.first_gaps)
-        return _sinh(centre + output[1]), _sinh(centre + offsets)
+        return unsquash(centre + output[1]), unsquash(centre + offsets)
 
     def loss(self, batch: Batch) -> Tensor:
         """Pinball loss plus a little squared error for the mean, summed with the batch's weights."""
         mean, quantiles = self(batch)
-        target = ((batch.demand - batch.level) / batch.spread).nan_to_num_(0).clamp_(-1e3, 1e3).flatten()
+        target = batch.scaled_demand.flatten()
         zero = (-batch.level / batch.spread).expand_as(batch.demand).flatten()
         # Forecasts are cut at zero. A leak below it lets one that is stuck there come back.
         errors = (target - zero) - functional.leaky_relu(quantiles - zero, 0.2)
         pinball = (errors * (self.levels - (errors.detach() < 0).float())).mean(dim=0)
         squared = (mean - target) ** 2 / (1 + mean.detach() ** 2)
         return ((2 * pinball + MEAN_LOSS_WEIGHT * squared) * batch.weight.flatten()).sum()
-
-
-def _sinh(values: Tensor) -> Tensor:
-    grown = values.clamp(-8, 8).exp()
-    return 0.5 * (grown - grown.reciprocal())

@@ -1,9 +1,11 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,11 +16,23 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.3
     clip_norm: float = 1.0
+    clip_value: float | None = None
+    amsgrad: bool = False
+    second_moment_decay: float = 0.98
     checks: int = 10
     patience: int = 4  # checks without a new best
+    one_cycle: bool = True
+    halve_after: int | None = None  # otherwise the rate is steady, or halves at every check after this many
+
+    @property
+    def interval(self) -> int:
+        return max(1, self.steps // self.checks)
 
     def rate(self, step: int) -> float:
-        """One cycle: a short linear rise, then a cosine fall."""
+        """One cycle is a short linear rise, then a cosine fall."""
+        if not self.one_cycle:
+            halvings = 0 if self.halve_after is None else (step - 1) // self.interval + 1 - self.halve_after
+            return self.learning_rate * 0.5 ** max(0, halvings)
         rise = max(1.0, 0.1 * self.steps)
         return self.learning_rate * min(step / rise, 0.5 + 0.5 * math.cos(math.pi * (step - 1) / self.steps))
 
@@ -28,6 +42,29 @@ class Outcome:
     best_step: int = 0
     training_loss: dict[int, float] = field(default_factory=dict)
     validation_loss: dict[int, float] = field(default_factory=dict)
+
+    def curves(self) -> dict[str, dict[int, float]]:
+        return {"train_loss": self.training_loss, "validation_loss": self.validation_loss}
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: weights.cpu().numpy() for name, weights in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, arrays: dict[str, np.ndarray]) -> None:
+    network.load_state_dict({name: torch.as_tensor(array) for name, array in arrays.items()})
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch without disturbing the caller's random numbers."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 def train(
@@ -42,10 +79,16 @@ def train(
     while the learning rate is high.
     """
     weights = list(network.parameters())
-    optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        weights,
+        betas=(0.9, schedule.second_moment_decay),
+        weight_decay=schedule.weight_decay,
+        amsgrad=schedule.amsgrad,
+        fused=True,
+    )
     averaged = _copy(weights)
     best = _copy(weights)
-    interval = max(1, schedule.steps // schedule.checks)
+    interval = schedule.interval
     outcome = Outcome()
 
     def validate() -> float:
@@ -69,6 +112,8 @@ def train(
         loss = batch_loss()
         loss.backward()
         nn.utils.clip_grad_norm_(weights, schedule.clip_norm, foreach=True)
+        if schedule.clip_value:
+            nn.utils.clip_grad_value_(weights, schedule.clip_value, foreach=True)
         optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(averaged, list(weights), min(1.0, 2 / interval))

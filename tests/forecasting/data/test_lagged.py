@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import forecasting
-from forecasting.data.lagged import WARM_UP_ROWS, StretchSampler
+from forecasting.data.lagged import Layout, StretchSampler
 from forecasting.data.trailing import Trailing, moving_average, seasonal_mean
 from tests.support import long_table, panel_of, poisson_table
 
@@ -23,9 +23,11 @@ def test_an_empty_shelf_is_neither_a_target_nor_a_lag():
 
 
 def test_stretches_reach_every_origin_before_the_end_and_none_after():
-    sampler = StretchSampler(panel_of(poisson_table()), end=100, chance=np.array([1, 1, 0, 1, 1, 1]), half_life=700)
+    sampler = StretchSampler(
+        panel_of(poisson_table()), Layout(4, 12, 32, 7), end=100, chance=np.array([1, 1, 0, 1, 1, 1]), half_life=700
+    )
     stretches = sampler.draw(np.random.default_rng(0), 2_000)
-    origins = stretches.origins[:, WARM_UP_ROWS:]
+    origins = stretches.origins[:, 4:]
     assert set(origins[origins > 0]) == set(range(1, 100))
     assert set(stretches.series) == {0, 1, 3, 4, 5}
 

@@ -59,6 +59,8 @@ def changed(table, row, column, value):
             "row 6.*same day of the week",
         ),
         (changed(poisson_table(in_stock=1), 3, "in_stock", 25), "row 4.*is not 1, 0, true or false"),
+        (changed(poisson_table(), 5, "ds", pd.Timestamp("2023-06-20")), "row 6.*30 days away from the other"),
+        (poisson_table(1, rate=0.5).query("y > 0"), "unclear whether nothing sold"),
         (poisson_table(freq="QS"), "must be daily, weekly or monthly"),
         (
             pd.concat([poisson_table(1, freq="W-MON"), poisson_table(1, freq="W-THU").assign(unique_id="b")]),
@@ -79,6 +81,45 @@ def test_a_weekday_that_never_trades_is_expected_to_stay_closed(how):
     closed = panel.closed_ahead(np.array([panel.length]), 14)[:, 0]
     weekdays = pd.DatetimeIndex(panel.calendar.dates(panel.length + np.arange(14))).day_of_week
     assert (closed == (weekdays == 6)).all()
+
+
+def test_three_missing_sundays_make_a_closing_day():
+    table = poisson_table()
+    panel = panel_of(table[~table["ds"].isin(pd.to_datetime(["2023-04-30", "2023-05-07", "2023-05-14"]))])
+    assert panel.closed_ahead(np.array([125, 133]), 7)[0].sum(axis=1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("day", [28, 30])
+def test_a_late_day_of_the_month_survives_february(day):
+    dates = [pd.Timestamp(2019, 1, day) + pd.DateOffset(months=months) for months in range(1, 20)]
+    panel = panel_of(pd.DataFrame({"unique_id": "a", "ds": dates[:12], "y": 1}))
+    assert pd.to_datetime(panel.calendar.dates(np.arange(19))).tolist() == dates
+
+
+def test_a_shop_that_opens_only_at_weekends_is_daily():
+    table = poisson_table(length=141, start="2023-01-01")[lambda rows: rows["ds"].dt.day_of_week >= 5]
+    assert panel_of(table[table["ds"] < table["ds"].max()]).frequency.unit == "day"
+
+
+def test_a_gap_in_a_known_column_never_gives_a_zero_away():
+    rng = np.random.default_rng(0)
+    table = poisson_table(20, rate=0.7, price=rng.random((20, 140)), holiday=np.arange(140) % 9 == 0)
+    history, future = cut_future(table, 28, "price", "holiday")
+    only_sales = history[history["y"] > 0]
+    with pytest.raises(InputError, match="'price' has no value for item 's00'"):
+        problem_of(only_sales, future)
+    panel = problem_of(only_sales, future.drop(columns="price")).panel
+    assert (panel.known["holiday"][:, :112] == (np.arange(112) % 9 == 0))[panel.observed].all()
+
+    problem = problem_of(history.drop(5), future)
+    assert problem.panel.known["price"][0, 5] == problem.panel.known["price"][0, 4]
+    assert "Gaps in price, given its last value: 1." in problem.notes
+
+
+def test_a_promotion_that_is_one_or_blank_is_refused_and_not_ignored():
+    history, future = cut_future(poisson_table(promo=np.arange(140) % 5 == 0), 28, "promo")
+    with pytest.raises(InputError, match="'promo' has no value for item 's00' on 2023-01-03"):
+        problem_of(history.assign(promo=np.where(history["promo"], 1, NAN)), future)
 
 
 def test_a_long_shutdown_is_no_weekly_habit():

@@ -1,16 +1,17 @@
 """Nothing reported for a period may depend on that period or a later one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import poisson
 
 import forecasting
 from forecasting.data.lagged import values_ahead
+from forecasting.evaluation.tuning import tune
 from forecasting.models.baselines import Naive
 from forecasting.models.forecast import DECILES, LEVELS
-from forecasting.models.registry import ENCODERS, MODEL_NAMES, create_model
-from forecasting.night import prepare_backtest
-from tests.support import cut_future, long_table, problem_of
+from forecasting.models.registry import ARCHITECTURES
+from tests.support import EVERY_KIND, backtest_of, cut_future, long_table, new_model, problem_of
 
 # Long enough for the inputs that look a year back.
 SHAPES = {"D": (520, 14), "W-MON": (200, 4), "MS": (60, 3)}
@@ -29,10 +30,11 @@ def two_worlds(freq, origin_number):
 
     def problem(columns):
         table = long_table(columns["y"], freq, **{name: columns[name] for name in columns if name != "y"})
-        return problem_of(*cut_future(table, horizon, "price"), horizon=horizon, stockout_cost=5)
+        items = pd.DataFrame({"unique_id": table["unique_id"].unique(), "category": list("aabbb")})
+        return problem_of(*cut_future(table, horizon, "price"), items, horizon=horizon, stockout_cost=5, country="VN")
 
     ours, theirs = draw(0, 1), draw(1, 3.3)
-    origin = int(prepare_backtest(problem(ours)).origins[origin_number])
+    origin = int(backtest_of(problem(ours)).origins[origin_number])
     known_until = {"y": origin, "in_stock": origin, "open": origin, "price": origin + horizon}
     periods = np.arange(length + horizon)
     mixed = {name: np.where(periods < end, ours[name], theirs[name]) for name, end in known_until.items()}
@@ -40,7 +42,11 @@ def two_worlds(freq, origin_number):
 
 
 def decided_by(origin, problem, model):
-    backtest = prepare_backtest(problem)
+    if isinstance(model, str):
+        windows, horizon = problem.windows, problem.horizon
+        past = problem.panel.before(windows.test_start, horizon)
+        model = new_model(model, past, windows.test_start - windows.validation_start, horizon)
+    backtest = backtest_of(problem)
     trial = backtest.run(model)
     forecast = model.predict(problem.panel, backtest.origins)
     so_far = backtest.origins <= origin
@@ -55,14 +61,22 @@ def decided_by(origin, problem, model):
     }, trial.metrics
 
 
-@pytest.mark.parametrize(("freq", "origin_number"), [("D", 0), ("D", 3), ("W-MON", 2), ("MS", 1)])
-@pytest.mark.parametrize("name", MODEL_NAMES)
+@pytest.mark.parametrize(("freq", "origin_number"), [("D", 0), ("D", 2), ("W-MON", 2), ("MS", 1)])
+@pytest.mark.parametrize("name", EVERY_KIND)
 def test_changing_all_values_after_an_origin_changes_nothing_at_it(name, freq, origin_number):
     ours, theirs, origin = two_worlds(freq, origin_number)
-    decided, scores = decided_by(origin, ours, create_model(name, ours.horizon))
-    other_decided, other_scores = decided_by(origin, theirs, create_model(name, ours.horizon))
+    decided, scores = decided_by(origin, ours, name)
+    other_decided, other_scores = decided_by(origin, theirs, name)
     np.testing.assert_equal(other_decided, decided)
     assert decided["orders"].any() and other_scores["mse"] > scores["mse"]
+
+
+def test_the_search_for_options_never_sees_the_backtest():
+    searches = [
+        tune(world.panel, world.windows, world.horizon, ["lightgbm"], 0, 2) for world in two_worlds("MS", 0)[:2]
+    ]
+    shared = min(len(search.attempts) for search in searches)
+    assert shared >= 2 and searches[0].attempts[:shared] == searches[1].attempts[:shared]
 
 
 def test_that_check_catches_a_model_that_peeks_one_period_ahead():
@@ -80,7 +94,7 @@ def test_on_poisson_noise_no_model_beats_the_true_distribution():
     rates = np.geomspace(0.2, 40, 80)[:, None]
     night = forecasting.run(long_table(rng.poisson(rates, (80, 300))))
     problem = night.problem
-    actual = values_ahead(problem.panel, prepare_backtest(problem).origins, problem.horizon)
+    actual = values_ahead(problem.panel, backtest_of(problem).origins, problem.horizon)
     levels = LEVELS[DECILES]
     short = actual[..., None] - poisson.ppf(levels, rates)[:, None, None]
     true_wql = 2 * np.nansum(np.maximum(levels * short, (levels - 1) * short)) / 9 / np.nansum(actual)
@@ -88,5 +102,5 @@ def test_on_poisson_noise_no_model_beats_the_true_distribution():
 
     metrics = night.metrics.set_index("model")
     assert (metrics["wql"] >= 0.97 * true_wql).all() and (metrics["mse"] >= 0.97 * true_mse).all()
-    assert (metrics.loc[list(ENCODERS), "wql"] <= 1.03 * true_wql).all()
+    assert (metrics.loc[[*ARCHITECTURES, "lightgbm", "ensemble"], "wql"] <= 1.03 * true_wql).all()
     assert metrics["coverage_80"].between(0.75, 0.93).all()

@@ -8,8 +8,7 @@ from forecasting.data.panel import Panel
 from forecasting.evaluation.champion import choose_champion
 from forecasting.inventory.replay import Costs
 from forecasting.models.forecast import LEVELS
-from forecasting.night import prepare_backtest
-from tests.support import poisson_table, problem_of, uniform_terms
+from tests.support import backtest_of, poisson_table, problem_of, uniform_terms
 
 
 def test_metrics_agree_with_a_plain_loop():
@@ -17,7 +16,7 @@ def test_metrics_agree_with_a_plain_loop():
     in_stock[:, :7] = True
     night = forecasting.run(poisson_table(3, in_stock=in_stock), models="tsb")
     y, test_start = night.problem.panel.y, night.problem.windows.test_start
-    forecast = night.trials[0].model.predict(night.problem.panel, prepare_backtest(night.problem).origins)
+    forecast = night.trials[0].model.predict(night.problem.panel, backtest_of(night.problem).origins)
     rows = [
         (
             series,
@@ -71,6 +70,14 @@ def test_every_window_has_periods_and_the_backtest_sees_an_order_through(freq, l
     problem = problem_of(poisson_table(length=length, freq=freq))
     windows = problem.windows
     assert 0 < windows.validation_start < windows.test_start <= length - problem.inventory.terms.cover
+
+
+@pytest.mark.parametrize(
+    ("settings", "edges"), [({"split": "70/10/20"}, (140, 160)), ({"models": "lstm-week,tsb"}, (144, 160))]
+)
+def test_a_split_by_percentages_sets_the_windows(settings, edges):
+    windows = problem_of(poisson_table(length=200), **settings).windows
+    assert (windows.validation_start, windows.test_start) == edges
 
 
 def trial(name, wql, extra_cost):

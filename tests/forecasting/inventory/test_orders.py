@@ -43,18 +43,18 @@ def test_each_item_has_its_own_terms():
 
 
 @pytest.mark.parametrize(
-    ("settings", "assumed"),
+    ("settings", "kinds"),
     [
-        ({}, [True] * 3),
-        ({"lead_time": 7}, [True] * 3),
-        ({"items": items(on_hand=5)}, [True] * 3),
-        ({"items": items(on_hand=[5, None, 5])[:2], "lead_time": 7}, [False, True, True]),
+        ({}, ["target stock"] * 3),
+        ({"lead_time": 7}, ["target stock"] * 3),
+        ({"items": items(on_hand=5)}, ["top-up to target stock"] * 3),
+        ({"items": items(on_hand=[5, None, 5])[:2], "lead_time": 7}, ["order", "target stock", "target stock"]),
     ],
 )
-def test_without_stock_or_lead_time_it_is_target_stock_and_no_order(settings, assumed):
+def test_without_stock_or_lead_time_it_is_target_stock_and_no_order(settings, kinds):
     placed = orders(**settings)
-    assert placed["assumed"].tolist() == assumed
-    assert placed["kind"].tolist() == ["target stock" if flag else "order" for flag in assumed]
+    assert placed["assumed"].tolist() == [kind != "order" for kind in kinds]
+    assert placed["kind"].tolist() == kinds
     assert (placed["target_stock"] == 140).all()
     assert (placed.loc[placed["on_hand"].isna(), "order_quantity"] == 140).all()
 
@@ -68,6 +68,14 @@ def test_the_target_is_a_quantile_of_total_demand_and_not_a_sum_of_quantiles(cor
     deviation = 10 * np.sqrt(periods + periods * (periods - 1) * correlation)
     target = policy.target_stock(policy.paths(forecast, 0, terms), terms)[0]
     assert target == pytest.approx(norm.ppf(0.8, 100 * periods, deviation), abs=0.15 * deviation)
+
+
+@pytest.mark.parametrize("model", ["naive", "seasonal_naive", "moving_average", "tsb", "mlp", "lightgbm"])
+def test_an_item_that_stopped_selling_is_not_reordered(model):
+    table = poisson_table(length=400, rate=50).drop(range(340, 400))
+    stock = pd.DataFrame({"unique_id": ["s00", "s01"], "on_hand": 0})
+    quantity = forecasting.run(table, models=model, items=stock, lead_time=7).orders["order_quantity"]
+    assert quantity[0] <= 0.02 * quantity[1]
 
 
 def test_dearer_stockouts_buy_more_stock_and_better_service():

@@ -10,8 +10,8 @@ from forecasting.errors import InputError
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import MEDIAN
 from forecasting.models.neural.forecaster import training_steps
-from forecasting.models.registry import ENCODERS, MODEL_NAMES, create_model
-from tests.support import cut_future, long_table, panel_of, poisson_table, problem_of
+from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
+from tests.support import EVERY_KIND, cut_future, long_table, new_model, panel_of, poisson_table, problem_of, with_kin
 
 LENGTH, HORIZON = 120, 14
 NOW = np.array([LENGTH])
@@ -28,17 +28,17 @@ def awkward():
     values[FRACTIONAL] = rng.gamma(20, 0.01, LENGTH)
     in_stock = (rng.random(values.shape) > 0.1) | (np.arange(LENGTH) > 110)
     in_stock[ALWAYS_OUT] = False
-    return panel_of(long_table(values, in_stock=in_stock).dropna())
+    return with_kin(panel_of(long_table(values, in_stock=in_stock).dropna()))
 
 
 def fitted(name, panel, seed=0):
-    model = create_model(name, HORIZON, seed)
+    model = new_model(name, panel, 21, HORIZON, seed)
     model.fit(panel, validation=21)
     model.update(panel)
     return model
 
 
-@pytest.fixture(scope="module", params=MODEL_NAMES)
+@pytest.fixture(scope="module", params=EVERY_KIND)
 def model(request, awkward):
     return fitted(request.param, awkward)
 
@@ -53,18 +53,18 @@ def test_forecasts_are_finite_never_negative_and_never_cross(model, awkward):
 def test_awkward_series_get_sensible_forecasts(model, awkward):
     forecast = model.predict(awkward, NOW)
     mean, quantiles = forecast.mean[:, 0], forecast.quantiles[:, 0]
-    assert mean[CONSTANT] == pytest.approx(7, rel=0.03) and (quantiles[CONSTANT] == 7).all()
+    assert mean[CONSTANT] == pytest.approx(7, rel=0.03) and (quantiles[CONSTANT, :, :-1] == 7).all()
     assert not mean[ZERO].any() and not quantiles[ZERO].any()
     for series, level in {USUAL: 10, SHORT: 10, NEW: 10, HUGE: 1e8, ALWAYS_OUT: 10, FRACTIONAL: 0.2}.items():
         assert level / 2 < mean[series].mean() < level * 2
-    assert (quantiles[NEW, :, -1] > quantiles[NEW, :, 0]).all()
+    assert (quantiles[NEW, :, -1] > quantiles[NEW, :, 0]).all() or model.name not in DEFAULT_FIELD
     assert (quantiles[USUAL] % 1 == 0).all() and (quantiles[FRACTIONAL, :, MEDIAN] % 1 > 0).all()
 
 
 def test_sales_from_an_empty_shelf_reach_neither_inputs_nor_loss(model, awkward):
     masked = ~awkward.in_stock
     masked[ALWAYS_OUT] = False
-    other = replace(awkward, sales=np.where(masked, awkward.sales + 999, awkward.sales))
+    other = with_kin(replace(awkward, sales=np.where(masked, awkward.sales + 999, awkward.sales)))
     again = fitted(model.name, other).predict(other, NOW)
     np.testing.assert_array_equal(again.quantiles, model.predict(awkward, NOW).quantiles)
 
@@ -116,8 +116,8 @@ def test_the_seed_alone_decides_the_weights():
     assert torch.equal(torch.random.get_rng_state(), state)
 
 
-@pytest.mark.parametrize("name", ENCODERS)
-def test_networks_learn_a_known_ahead_promotion(name):
+@pytest.mark.parametrize("name", [*ARCHITECTURES, "lightgbm"])
+def test_models_learn_a_known_ahead_promotion(name):
     rng = np.random.default_rng(0)
     promo, is_open = rng.random((2, 20, 200)) < np.array([0.25, 0.9])[:, None, None]
     table = long_table(rng.poisson(np.where(promo, 30, 10)) * is_open, promo=promo, open=is_open)

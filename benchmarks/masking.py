@@ -1,0 +1,35 @@
+"""What masking empty-shelf periods does to the published forecast's bias, over the last few horizons.
+
+Demand is known only where the shelf was stocked, so that is where bias is measured.
+"""
+
+import pandas as pd
+from holdout import hold_out, parser
+
+import forecasting
+
+options = parser(__doc__)
+options.add_argument("--horizons", type=int, default=3)
+options.add_argument("--models", default="tsb,lstm")
+arguments = options.parse_args()
+
+scored = []
+for panel in ("fresh", "vn2"):
+    for skip in range(arguments.horizons):
+        holdout = hold_out(arguments.data, panel, skip)
+        for model in arguments.models.split(","):
+            for reading, history in (
+                ("masked", holdout.history),
+                ("unmasked", holdout.history.drop(columns="in_stock")),
+            ):
+                terms = {"horizon": holdout.horizon, "lead_time": 2, "review_period": 1}
+                night = forecasting.run(history, future=holdout.future, models=model, **terms)
+                rows = holdout.withheld.query("in_stock").merge(night.forecasts)
+                lately = holdout.history.groupby("unique_id").tail(4 * holdout.horizon)
+                often_empty = lately.groupby("unique_id")["in_stock"].mean().loc[lambda share: share <= 0.5].index
+                for items, part in (("all", rows), ("lately often empty", rows[rows["unique_id"].isin(often_empty)])):
+                    scored.append((panel, items, model, reading, part["mean"].sum(), part["y"].sum()))
+
+keys = ["panel", "items", "model", "reading"]
+totals = pd.DataFrame(scored, columns=[*keys, "forecast", "actual"]).groupby(keys).sum()
+print((totals["forecast"] / totals["actual"] - 1).unstack().map("{:+.1%}".format).to_string())

@@ -1,0 +1,77 @@
+"""Items that belong together (a category, a store, the whole panel), and how they move as one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from forecasting.data.calendar import Frequency
+from forecasting.data.trailing import Trailing
+
+MOST_ATTRIBUTES = 4
+HIGHEST_RATIO = 10
+
+
+@dataclass(frozen=True)
+class Kin:
+    """One grouping of `N` series into `G` groups. Column `t` of each table is from period `t` and earlier ones."""
+
+    name: str
+    groups: np.ndarray  # [N]
+    index: np.ndarray  # [G, T] members' demand over their own long-run means; NaN if none was observed
+    members: np.ndarray  # [G, T] how many have a long-run mean
+    level: np.ndarray  # [G, T] the geometric mean of those means
+    likeness: np.ndarray  # [G, T] how many periods of an item's own sales that level is worth
+
+    def before(self, origin: int) -> "Kin":
+        tables = (self.index, self.members, self.level, self.likeness)
+        return Kin(self.name, self.groups, *(table[:, :origin] for table in tables))
+
+    def select(self, series: np.ndarray | slice) -> "Kin":
+        return replace(self, groups=self.groups[series])
+
+
+def choose_groupings(ids: np.ndarray, attributes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Group numbers by attribute, the finest first. The parts of ids like `store_item` count as attributes too."""
+    parts = pd.Series(ids, dtype=str).str.split("_", expand=True)
+    from_ids = {f"id part {at + 1}": parts[at] for at in parts} if parts.notna().all(axis=None) else {}
+    chosen: dict[str, np.ndarray] = {}
+    for candidates in (attributes, from_ids):
+        coded = {name: pd.factorize(values, use_na_sentinel=False)[0] for name, values in candidates.items()}
+        for name, groups in sorted(coded.items(), key=lambda item: -item[1].max()):
+            is_new = not any(np.array_equal(groups, other) for other in chosen.values())
+            if is_new and 2 <= groups.max() + 1 <= len(ids) / 2 and len(chosen) < MOST_ATTRIBUTES:
+                chosen[name] = groups
+    return chosen
+
+
+def find_kin(y: np.ndarray, frequency: Frequency, groupings: dict[str, np.ndarray]) -> tuple[Kin, ...]:
+    """The whole panel first, then each grouping."""
+    observed = ~np.isnan(y)
+    trailing = Trailing(observed)
+    usual = np.ascontiguousarray(trailing.mean(y, frequency.spans[3])[:, :-1])
+    settled = np.ascontiguousarray(trailing.count[:, :-1] >= frequency.spans[0]) & (usual > 0)
+    usual *= settled
+    counted = (settled & observed).astype(np.float32)
+    demand = np.where(counted, y, 0)
+    # Big sellers are less noisy, but should not speak for all.
+    weight = np.sqrt(usual) * counted
+    ratio = np.minimum(demand / np.where(settled, usual, 1), HIGHEST_RATIO)
+    moved, squared_noise = weight * ratio, (ratio - 1) ** 2 * counted
+    # Levels are compared as logarithms: items differ by factors.
+    log_usual = np.log(np.where(settled, usual, 1))
+
+    def kin(name: str, groups: np.ndarray) -> Kin:
+        member = csr_array((np.ones(len(y), np.float32), (groups, np.arange(len(y)))))
+        members, weights = member @ settled.astype(np.float32), member @ weight
+        index = np.divide(member @ moved, weights, out=np.full_like(weights, np.nan), where=weights > 0)
+        log_level = member @ log_usual / np.maximum(members, 1)
+        between = member @ (log_usual - log_level[groups] * settled) ** 2 / np.maximum(members - 1, 1)
+        noise = member @ squared_noise / np.maximum(member @ counted, 1)
+        within = Trailing(weights > 0).mean(noise, frequency.spans[2])[:, 1:]
+        # Few members can be alike by chance.
+        between += 1 / np.maximum(members, 1) ** 2
+        return Kin(name, groups, index, members, np.exp(log_level) * (members > 0), (members > 1) * within / between)
+
+    return tuple(kin(name, groups) for name, groups in {"all": np.zeros(len(y), np.intp), **groupings}.items())

@@ -1,0 +1,38 @@
+"""Fitting a blend, and the width of a band, to forecasts whose outcomes are known."""
+
+import numpy as np
+
+from forecasting.models.forecast import DECILES, LEVELS, MEDIAN
+
+WIDTHS = np.arange(0.8, 1.61, 0.05)
+ROUNDS = 20
+
+
+def pinball(quantiles: np.ndarray, actual: np.ndarray) -> float:
+    """Summed over the deciles of `[M, Q]` quantiles, cut at zero, against `[M]` outcomes."""
+    short = actual[:, None] - np.maximum(quantiles[:, DECILES], 0)
+    return float((short * (LEVELS[DECILES].astype(np.float32) - (short < 0))).sum(dtype=np.float64))
+
+
+def widen(quantiles: np.ndarray, width: float) -> np.ndarray:
+    median = quantiles[..., MEDIAN, None]
+    return median + np.float32(width) * (quantiles - median)
+
+
+def best_width(quantiles: np.ndarray, actual: np.ndarray) -> float:
+    """The factor on the band that would have scored best; of equals, the nearest to 1."""
+    widths = sorted(WIDTHS.round(2).tolist(), key=lambda width: abs(width - 1))
+    return min(widths, key=lambda width: pinball(widen(quantiles, width), actual))
+
+
+def blend_weights(members: list[np.ndarray], actual: np.ndarray) -> np.ndarray:
+    """Half from greedy selection, which finds members that complement each other; half spread over all
+    that scored nearly as well as the best, since one window is little to go on."""
+    losses = np.array([pinball(member, actual) for member in members])
+    picks, total = np.zeros(len(members)), np.zeros_like(members[0])
+    for size in range(1, ROUNDS + 1):
+        best = min(range(len(members)), key=lambda at: pinball((total + members[at]) / size, actual))
+        picks[best] += 1
+        total += members[best]
+    near = np.exp(-(((losses - losses.min()) / (0.05 * losses.min() + 1e-30)).clip(max=10) ** 2))
+    return (picks / ROUNDS + near / near.sum()) / 2

@@ -1,0 +1,1 @@
+"""What the learning models see, computed from the past of each origin alone."""

@@ -1,0 +1,105 @@
+"""Batches for training, validating and predicting, shared by the networks and the trees."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from forecasting.data.lagged import Layout, StretchSampler
+from forecasting.data.panel import Panel
+from forecasting.models.forecast import LEVELS
+from forecasting.models.inputs.features import Batch, gather
+from forecasting.models.inputs.statistics import TINY, Scaler, Statistics
+
+# More series than fill this many cells would hardly be drawn twice, so training takes a sample.
+TRAINING_CELLS = 4_000_000
+TARGETS_AT_ONCE = 24_000
+VALIDATION_TARGETS = 30_000
+SERIES_TO_SPARE, HELD_OUT_ONE_IN = 50, 16
+GIANT = 10  # times the volume that four series in five stay under
+
+# Models that are handed the same panel, as an ensemble's members are, share its statistics.
+_computed: WeakKeyDictionary[Panel, Statistics] = WeakKeyDictionary()
+
+
+def training_sample(past: Panel) -> Panel:
+    series = past.sample(max(1, TRAINING_CELLS // past.length))
+    return past if isinstance(series, slice) else past.select(series)
+
+
+class Batches:
+    def __init__(self, past: Panel, scaler: Scaler, horizon: int, layout: Layout, device: torch.device) -> None:
+        known = _computed.get(past)
+        if known is None or (known.scaler, known.horizon, known.device) != (scaler, horizon, device):
+            known = _computed[past] = Statistics(past, scaler, horizon, device)
+        self.past, self.statistics, self.horizon, self.layout = past, known, horizon, layout
+
+    def split(self, end: int, rng: np.random.Generator) -> tuple[Iterator[Batch], list[list[Batch]]]:
+        """Draws to train on before `end`, and one or two sets to validate on, the latest periods first.
+
+        The latest periods show overfitting in time, but may be one odd season. So where there are series
+        to spare, some are held out as well, over all periods.
+        """
+        past, layout = self.past, self.layout
+        held_out = (np.arange(len(past)) % HELD_OUT_ONE_IN == HELD_OUT_ONE_IN - 1) & (len(past) >= SERIES_TO_SPARE)
+        origins = np.arange(end, past.length, past.frequency.stride)
+        series = np.arange(len(past))[past.sample(max(1, VALIDATION_TARGETS // (len(origins) * self.horizon)))]
+        say = self._volumes(end)[1]
+        latest = [
+            replace(batch, weight=batch.weight * say[chunk, None, None])
+            for chunk, _, batch in self._passes(series, origins)
+        ]
+        count = VALIDATION_TARGETS // 2 // (layout.stretches * layout.origins * min(layout.steps, self.horizon))
+        spared = [*islice(self.draws(end, rng, held_out), max(1, count))]
+        checks = [batches for batches in (latest, spared) if any(batch.weight.any() for batch in batches)]
+        return self.draws(end, rng, ~held_out), checks
+
+    def draws(
+        self, end: int, rng: np.random.Generator, series: np.ndarray | bool = True, half_life_years: float = 2
+    ) -> Iterator[Batch]:
+        """Endless random batches from the marked series, with targets before `end`; none if they have none."""
+        stats, layout = self.statistics, self.layout
+        # Half of a big seller's greater say is in how often it is drawn, half in the loss.
+        volume, say = self._volumes(end)
+        chance = (volume * say).sqrt()
+        half_life = half_life_years * stats.frequency.year
+        sampler = StretchSampler(self.past, layout, end, chance.cpu().numpy() * series, half_life)
+        size = layout.stretches * max(1, TARGETS_AT_ONCE // (layout.stretches * layout.origins * layout.steps))
+        while not sampler.is_empty:
+            stretches = sampler.draw(rng, size)
+            steps = np.sort(rng.random((size, 1, self.horizon)).argsort()[..., : layout.steps])
+            batch = gather(stats, stretches, layout.warm_up + np.arange(layout.origins), steps, end)
+            batch.weight.mul_((say / chance)[stretches.series, None, None])
+            yield from batch.split(layout.stretches)
+
+    def _volumes(self, end: int) -> tuple[Tensor, Tensor]:
+        """`[N]` mean spreads, and factors on the loss that keep one giant from drowning out all the others."""
+        stats = self.statistics
+        volume = stats.spread[: end + 1].sum(dim=0) / (stats.count[: end + 1] > 0).sum(dim=0).clamp(min=1)
+        large = volume[volume > 0].quantile(0.8, interpolation="lower") if volume.any() else 1.0
+        return volume, (GIANT * large / volume).clamp(max=1)
+
+    def example(self) -> Batch:
+        return next(self._passes(np.array([0]), np.array([self.past.length])))[2]
+
+    def predict(self, origins: np.ndarray, scaled: Callable[[Batch], Tensor]) -> tuple[np.ndarray, np.ndarray]:
+        """`scaled` gives a batch's mean and quantiles, `[1 + Q, B * O * H]`, in spreads from the level."""
+        values = np.empty((len(self.past), len(origins), self.horizon, 1 + len(LEVELS)), np.float32)
+        for series, places, batch in self._passes(np.arange(len(self.past)), origins):
+            in_units = batch.level + batch.spread * scaled(batch).unflatten(1, batch.demand.shape)
+            values[series[:, None], places] = (in_units * (batch.spread > TINY)).permute(1, 2, 3, 0).cpu().numpy()
+        return values[..., 0].copy(), np.maximum.accumulate(values[..., 1:], axis=-1)
+
+    def _passes(self, series: np.ndarray, origins: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Batch]]:
+        """Every horizon from the origins: series, places among the origins, and their inputs."""
+        stride, steps = self.past.frequency.stride, np.arange(self.horizon)
+        for places, rows in self.layout.passes(origins, stride):
+            size = max(1, TARGETS_AT_ONCE // max(len(places) * self.horizon, int(rows[-1])))
+            for start in range(0, len(series), size):
+                chunk = series[start : start + size]
+                stretches = self.layout.ending_at(chunk, np.full(len(chunk), origins[places[-1]]), stride, rows[-1] + 1)
+                yield chunk, places, gather(self.statistics, stretches, rows, steps, self.past.length)
