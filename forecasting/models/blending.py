@@ -5,7 +5,7 @@ import numpy as np
 from forecasting.models.forecast import DECILES, LEVELS, MEDIAN
 
 WIDTHS = np.arange(0.8, 1.61, 0.05)
-ROUNDS = 20
+ROUNDS = 10
 
 
 def pinball(quantiles: np.ndarray, actual: np.ndarray) -> float:
@@ -20,13 +20,13 @@ def widen(quantiles: np.ndarray, width: float) -> np.ndarray:
 
 
 def best_width(quantiles: np.ndarray, actual: np.ndarray) -> float:
-    """The factor on the band that would have scored best; of equals, the nearest to 1."""
+    """Most of the way to the factor on the band that would have scored best: one window is little to go on."""
     widths = sorted(WIDTHS.round(2).tolist(), key=lambda width: abs(width - 1))
-    return min(widths, key=lambda width: pinball(widen(quantiles, width), actual))
+    return round(min(widths, key=lambda width: pinball(widen(quantiles, width), actual)) ** 0.7, 3)
 
 
 def blend_weights(members: list[np.ndarray], actual: np.ndarray) -> np.ndarray:
-    """Half from greedy selection, which finds members that complement each other; half spread over all
+    """A quarter from greedy selection, which finds members that complement each other; the rest spread over all
     that scored nearly as well as the best, since one window is little to go on."""
     losses = np.array([pinball(member, actual) for member in members])
     picks, total = np.zeros(len(members)), np.zeros_like(members[0])
@@ -34,5 +34,5 @@ def blend_weights(members: list[np.ndarray], actual: np.ndarray) -> np.ndarray:
         best = min(range(len(members)), key=lambda at: pinball((total + members[at]) / size, actual))
         picks[best] += 1
         total += members[best]
-    near = np.exp(-(((losses - losses.min()) / (0.05 * losses.min() + 1e-30)).clip(max=10) ** 2))
-    return (picks / ROUNDS + near / near.sum()) / 2
+    near = np.exp(-(((losses - losses.min()) / (0.07 * losses.min() + 1e-30)).clip(max=10) ** 2))
+    return 0.25 * picks / ROUNDS + 0.75 * near / near.sum()

@@ -9,6 +9,7 @@ import torch
 
 from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
+from forecasting.errors import InputError
 from forecasting.models.base import Forecaster, Training
 from forecasting.models.inputs.batches import Batches, training_sample
 from forecasting.models.inputs.statistics import Scaler
@@ -47,6 +48,9 @@ class Learner(Forecaster):
         self._top_up(self._batches(past))
 
     def _batches(self, past: Panel) -> Batches:
+        learnt, given = ([*self.scaler.known, *self.scaler.kin], [*past.known, *(kin.name for kin in past.kin)])
+        if learnt != given:
+            raise InputError(f"{self.name} learnt with the columns and groupings {learnt}, but the panel has {given}.")
         return Batches(past, self.scaler, self.horizon, self.layout, self.device)
 
     def _rng(self, end: int) -> np.random.Generator:

@@ -14,12 +14,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from forecasting.data.calendar import DAILY
 from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.models.base import Training
 from forecasting.models.forecast import LEVELS
 from forecasting.models.inputs.batches import Batches
 from forecasting.models.inputs.features import Batch
+from forecasting.models.inputs.statistics import Statistics
 from forecasting.models.learner import Learner
 
 MOST_ROWS, ROWS_PER_OBSERVATION = 200_000, 3
@@ -83,15 +85,17 @@ class Trees(Learner):
             self.centre = lightgbm.train(self._parameters("l2"), _dataset(rows), self.centre.num_trees())
 
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        batches = self._batches(past)
+
         def scaled(batch: Batch) -> Tensor:
-            rows = _all_rows(batch, past.frequency.lags)
+            rows = _all_rows(batch, batches.statistics)
             centre = self._centre(rows)
             size = self._error_size(rows, centre)
             height = (centre - rows.zero) / size
             errors = np.stack([np.interp(height, self.band_heights, band) for band in self.band_quantiles.T])
             return torch.as_tensor(centre + size * errors, dtype=torch.float32)
 
-        return self._batches(past).predict(origins, scaled)
+        return batches.predict(origins, scaled)
 
     def _centre(self, rows: _Rows) -> np.ndarray:
         squashed = rows.rough + (self.centre.predict(rows.inputs) if self.centre else 0)
@@ -127,12 +131,14 @@ class Trees(Learner):
 
     def _rows(self, drawn: list[Batch], batches: Batches) -> _Rows:
         """The rows that have demand to learn from, with weights that sum to the same in every set."""
-        rows = _join(_all_rows(batch, batches.past.frequency.lags) for batch in drawn)
+        rows = _join(_all_rows(batch, batches.statistics) for batch in drawn)
         rows = _Rows(*(values[rows.weight > 0] for values in rows))
         return rows._replace(weight=rows.weight * (MOST_ROWS / rows.weight.sum(dtype=np.float64)))
 
     def _parameters(self, objective: str) -> dict[str, Any]:
         fixed = {"lambda_l2": 50, "deterministic": True, "force_col_wise": True, "verbose": -1, "max_bin": 63}
+        # Random thresholds make it harder to single out one past date by the inputs that all series share.
+        fixed["extra_trees"] = True
         return {**self.options, **fixed, "objective": objective, "seed": self.seed % 2**31}
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -147,11 +153,14 @@ class Trees(Learner):
         self.band_heights, self.band_quantiles = arrays["heights"], arrays["quantiles"]
 
 
-def _all_rows(batch: Batch, lags: int) -> _Rows:
-    shape = batch.demand.shape
+def _all_rows(batch: Batch, statistics: Statistics) -> _Rows:
+    shape, lags, targets = batch.demand.shape, statistics.frequency.lags, batch.targets
+    if statistics.frequency is not DAILY:
+        # With so few dates, trees would take the 24th of any month for Christmas week.
+        targets = targets[..., : -statistics.calendar.shape[1]]
     # Trees gain little from the older lags one by one, and their means are there.
     state = torch.cat([batch.rows[..., lags - LAGS_KEPT : lags], batch.rows[..., 2 * lags - 1 :]], dim=-1)
-    inputs = torch.cat([batch.targets, state[:, batch.origin_rows, None].expand(*shape, -1)], dim=-1)
+    inputs = torch.cat([targets, state[:, batch.origin_rows, None].expand(*shape, -1)], dim=-1)
     columns = (batch.rough, (-batch.level / batch.spread).expand(shape), batch.scaled_demand, batch.weight)
     return _Rows(inputs.flatten(0, 2).numpy(), *(column.flatten().numpy() for column in columns))
 

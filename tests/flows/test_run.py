@@ -17,7 +17,7 @@ import forecasting
 from forecasting.data.demo import demo_sales
 from forecasting.models.base import Forecaster
 from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
-from tests.support import cut_future, panel_of, poisson_table, snapshot
+from tests.support import cut_future, poisson_table, problem_of, snapshot
 
 QUANTILES = ["q05", *(f"q{decile}0" for decile in range(1, 10)), "q95"]
 METRICS = ["mse", "mae", "mase", "wql", "bias", "coverage_80", "fit_seconds"]
@@ -92,7 +92,7 @@ def test_the_library_and_the_saved_model_reproduce_the_published_forecast(demo):
     published = pd.read_parquet(demo.latest / "forecasts.parquet")
     history = pd.read_parquet(demo.home / "history" / "demo" / demo.record["history_version"] / "sales.parquet")
     pd.testing.assert_frame_equal(forecasting.run(history).forecasts, published, check_exact=True)
-    again = Forecaster.load(demo.latest / "model").predict(panel_of(history), pd.Index([184]).to_numpy())
+    again = Forecaster.load(demo.latest / "model").predict(problem_of(history).panel, pd.Index([184]).to_numpy())
     assert again.mean.ravel().tolist() == published["mean"].tolist()
 
 

@@ -113,8 +113,7 @@ class NeuralForecaster(Learner):
             scaled = self.network(batch)[1].unflatten(1, scored.shape)
             quantiles.append((batch.level + batch.spread * scaled)[:, scored].T)
             demand.append(batch.demand[scored])
-        # One window is little to go on, so only part of the way.
-        return round(best_width(torch.cat(quantiles).cpu().numpy(), torch.cat(demand).cpu().numpy()) ** 0.7, 3)
+        return best_width(torch.cat(quantiles).cpu().numpy(), torch.cat(demand).cpu().numpy())
 
     @torch.no_grad()
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
