@@ -9,7 +9,7 @@ from holdout import hold_out, parser
 import forecasting
 
 options = parser(__doc__)
-options.add_argument("--horizons", type=int, default=3)
+options.add_argument("--horizons", type=int, default=4)
 options.add_argument("--models", default="tsb,lstm")
 arguments = options.parse_args()
 
@@ -25,8 +25,8 @@ for panel in ("fresh", "vn2"):
                 terms = {"horizon": holdout.horizon, "lead_time": 2, "review_period": 1}
                 night = forecasting.run(history, future=holdout.future, models=model, **terms)
                 rows = holdout.withheld.query("in_stock").merge(night.forecasts)
-                lately = holdout.history.groupby("unique_id").tail(4 * holdout.horizon)
-                often_empty = lately.groupby("unique_id")["in_stock"].mean().loc[lambda share: share <= 0.5].index
+                lately = holdout.history.groupby("unique_id").tail(26)
+                often_empty = lately.groupby("unique_id")["in_stock"].mean().loc[lambda share: share <= 0.75].index
                 for items, part in (("all", rows), ("lately often empty", rows[rows["unique_id"].isin(often_empty)])):
                     scored.append((panel, items, model, reading, part["mean"].sum(), part["y"].sum()))
 

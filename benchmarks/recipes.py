@@ -44,10 +44,11 @@ def product_a(seed: int) -> Results:
 
 
 def sum_of_squares(seed: int) -> Results:
-    """The 100 scored rows play no part in training, not even to pick the weights."""
+    """Inputs are z-scored, as the preset says. The 100 scored rows play no part in that, nor in picking weights."""
     with seeded(seed, CPU):
         inputs = torch.rand(1_100, 4)
         outputs = inputs.square().sum(dim=1, keepdim=True)
+        inputs = (inputs - inputs[:1_000].mean(dim=0)) / inputs[:1_000].std(dim=0)
         network = WindowNetwork(PRESETS["mlp-5x100"], outputs=1)
         train_on_windows(network, (inputs[:1_000], outputs[:1_000]))
     mse = (network.forecast(inputs[1_000:], 1) - outputs[1_000:]).square().mean()

@@ -11,7 +11,7 @@ from forecasting.data.panel import Panel
 from forecasting.errors import InputError
 
 RUN_UP_DAYS, WAKE_DAYS = 14, 7
-FIXED_DATE_DAYS = 2
+FIXED_DATE_DAYS = 4
 
 
 def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
@@ -52,22 +52,36 @@ def _look_up(country: str, years: range) -> tuple[np.ndarray, dict[tuple[str, in
 def _align(calendar: Calendar, length: int, occasions: dict[tuple[str, int], date]) -> np.ndarray:
     """`[length]`: near an occasion, the period as far from last year's; elsewhere, the plain one a year back."""
     frequency = calendar.frequency
-    year_ago = np.arange(length) - frequency.year
-    distance = np.full(length, np.inf)
-    for (name, year), day in sorted(occasions.items()):
-        if (earlier := occasions.get((name, year - 1))) is None:
-            continue
-        now, then = calendar.periods(np.array([day, earlier], "datetime64[D]"))
-        moves = abs((day - earlier).days - 365) > FIXED_DATE_DAYS
-        before, after = (RUN_UP_DAYS, WAKE_DAYS) if moves else (FIXED_DATE_DAYS, FIXED_DATE_DAYS)
-        near = np.arange(max(0, now - before // frequency.days), min(length, now + after // frequency.days + 1))
-        near = near[abs(near - now) < distance[near]]
-        year_ago[near], distance[near] = near - (now - then), abs(near - now)
+    plain = np.arange(length) - frequency.year
+    year_ago, moved = plain.copy(), np.zeros(length, bool)
+    pairs = sorted({(day, occasions.get((name, year - 1), day)) for (name, year), day in occasions.items()})
+    pairs = [(day, earlier) for day, earlier in pairs if earlier < day]
+    fixed = [pair for pair in pairs if abs((pair[0] - pair[1]).days - 365) <= 2]
+    moving = _one_per_feast([pair for pair in pairs if pair not in fixed])
+    # The moving ones come second, and win.
+    for group, before, after in ((fixed, FIXED_DATE_DAYS, FIXED_DATE_DAYS), (moving, RUN_UP_DAYS, WAKE_DAYS)):
+        distance = np.full(length, np.inf)
+        for pair in group:
+            now, then = calendar.periods(np.array(pair, "datetime64[D]"))
+            near = np.arange(max(0, now - before // frequency.days), min(length, now + after // frequency.days + 1))
+            near = near[abs(near - now) < distance[near]]
+            year_ago[near], distance[near], moved[near] = near - (now - then), abs(near - now), group is moving
 
-    # An ordinary period must not look back on a holiday that has since moved away.
-    claimed = set(year_ago[np.isfinite(distance)])
+    # An ordinary period must not look back on a feast that has since moved away. It takes a vacated one.
+    claimed, vacated = set(year_ago[moved]), set(plain[moved])
     step = 7 if frequency is DAILY else 1
-    for period in np.flatnonzero(np.isinf(distance)):
-        nearby = (year_ago[period] + step * shift for shift in sorted(range(-8, 9), key=abs))
-        year_ago[period] = next((other for other in nearby if other not in claimed), year_ago[period])
+    for period in np.flatnonzero(~moved & np.isin(year_ago, list(claimed))):
+        nearby = [year_ago[period] + step * shift for shift in sorted(range(-6, 7), key=abs)]
+        free = [other for other in nearby if other not in claimed]
+        year_ago[period] = min(free, key=lambda other: other not in vacated, default=year_ago[period])
     return year_ago
+
+
+def _one_per_feast(pairs: list[tuple[date, date]]) -> list[tuple[date, date]]:
+    """Tet and Easter have several named days. Take the one after the eve."""
+    feasts: list[list[tuple[date, date]]] = []
+    for pair in pairs:
+        if not feasts or (pair[0] - feasts[-1][-1][0]).days > 3:
+            feasts.append([])
+        feasts[-1].append(pair)
+    return [feast[len(feast) > 2] for feast in feasts]

@@ -76,7 +76,7 @@ def tune(panel: Panel, windows: Windows, horizon: int, models: list[str], seed: 
         try:
             model.fit(training, stopping)
             wql = weighted_quantile_loss(error_sums(model.predict(scored, origins), actual))
-        except FloatingPointError:
+        except Exception:  # options that break a model lose the search, and nothing more
             wql = float("inf")
         studies[name].tell(trial, wql if wql >= 0 else float("inf"))
         attempts.append(Attempt(name, options, wql))

@@ -36,14 +36,14 @@ class Learner(Forecaster):
     def fit(self, past: Panel, validation: int) -> Training:
         past, self.validation = training_sample(past), validation
         self.trained_periods = past.length - validation
-        self.scaler = Scaler.fit(past.before(self.trained_periods))
+        self.scaler = Scaler.fit(past, self.trained_periods)
         return self._fit(self._batches(past), self.trained_periods)
 
     def update(self, past: Panel) -> None:
         past = training_sample(past)
         end = past.length - self.validation
         has_grown = end > REFIT_GROWTH * self.trained_periods
-        if has_grown or Scaler.fit(past.before(end)).usable_inputs() != self.scaler.usable_inputs():
+        if has_grown or Scaler.fit(past, end).usable_inputs() != self.scaler.usable_inputs():
             self.fit(past, self.validation)
         self._top_up(self._batches(past))
 

@@ -17,13 +17,14 @@ from forecasting.data.trailing import FOREVER, Trailing, seasonal_mean
 TINY = 1e-12
 WEEKDAY_SPANS = (8, 52)
 YEARS_REMEMBERED = 4
+FREAK = 3  # times a series' record
 SALES_MISSED_WHEN_STOPPED = 20
 ZERO = np.float32(0)
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """The few panel-wide constants among the inputs, taken from the training periods."""
+    """The few panel-wide constants among the inputs, taken from before the backtest."""
 
     typical_level: float
     known: dict[str, list[float]]  # mean and standard deviation of each known-ahead column
@@ -32,15 +33,16 @@ class Scaler:
     knows_years: bool  # and enough of a second year to learn how far the first repeats
 
     @staticmethod
-    def fit(past: Panel) -> "Scaler":
-        sold = past.y[past.y > 0]
+    def fit(past: Panel, end: int) -> "Scaler":
+        """Training stops at `end`. Known-ahead columns are taken whole: they may begin to vary only later."""
+        sold = past.y[:, :end][past.y[:, :end] > 0]
         known = {}
         for name, column in past.known.items():
             values = column[:, : past.length]
             values = values[~np.isnan(values)].astype(np.float64)
             known[name] = [float(values.mean()), float(values.std())] if len(values) else [0.0, 0.0]
-        knows_months = past.frequency is not MONTHLY and past.length > past.frequency.year
-        knows_years = past.length >= 1.5 * past.frequency.year
+        knows_months = past.frequency is not MONTHLY and end > past.frequency.year
+        knows_years = end >= 1.5 * past.frequency.year
         typical_level = float(np.median(sold)) if len(sold) else 1.0
         return Scaler(typical_level, known, [kin.name for kin in past.kin], knows_months, knows_years)
 
@@ -100,22 +102,27 @@ class Statistics:
 
         spans, y = past.frequency.spans, np.asfortranarray(past.y)
         trailing = Trailing(~np.isnan(y))
+        self.y = self._table(y)  # own period
+        y = _without_freaks(y, trailing.count[:, :-1] >= spans[1])
         means = [trailing.mean(y, span) for span in (*spans, FOREVER)]
         level = (means[1] + means[2]) / 2
         surprise = np.where(trailing.count[:, :-1] > 0, y - level[:, :-1], 0 * y)
         misses = [trailing.mean(np.abs(surprise), span) for span in (spans[1], spans[2], FOREVER)]
-        level = _lean_on_kin(level, trailing.count, past)
+        own_level, level = level, _lean_on_kin(level.copy(order="K"), trailing.count, past)
         # The last term keeps a short or constant series from being divided by nothing.
         spread = 0.8 * misses[1] + 0.2 * misses[2] + level * (1e-3 + 1 / (trailing.count + 1))
+        spread += np.abs(level - own_level)
         sold = y > 0
         drought = trailing.count.copy(order="K")
         drought[:, 1:] -= np.maximum.accumulate(np.where(sold, trailing.count[:, 1:], ZERO), axis=1)
         # A series that has missed dozens of sales in a row has stopped, long before its means show it.
         alive = 1 / (1 + (drought * trailing.mean(sold, FOREVER) / SALES_MISSED_WHEN_STOPPED) ** 4)
+        # Unless it paused as long at this time last year, and came back.
+        last_years = drought[:, np.maximum(self._year_ago[: self.length + 1], 0)]
+        alive[(drought < past.frequency.year) & (2 * last_years >= drought)] = 1
         level, spread = level * alive, spread * alive
         relative = np.clip(surprise / np.maximum(spread[:, 1:], TINY), -8, 8)
 
-        self.y = self._table(y)  # own period
         self.level, self.spread, self.count, self.drought = map(self._table, (level, spread, trailing.count, drought))
         self.means, self.misses = [*map(self._table, means)], [*map(self._table, misses)]
         self.sale_rates = [self._table(trailing.mean(sold, span)) for span in (spans[1], spans[3])]
@@ -200,6 +207,13 @@ class Statistics:
             years[periods] = np.minimum(years[ago] + seen, YEARS_REMEMBERED)
             means[periods] = means[ago] + np.where(seen, rows[ago] - means[ago], ZERO) / np.maximum(years[periods], 1)
         return np.where(years > 0, means, np.float32(np.nan)).T
+
+
+def _without_freaks(y: np.ndarray, established: np.ndarray) -> np.ndarray:
+    """One bulk sale must not lift the level for weeks. A second as large is believed."""
+    limit = np.full_like(y, np.nan)
+    limit[:, 1:] = FREAK * np.fmax.accumulate(y, axis=1)[:, :-1]
+    return np.where(established & (y > limit) & (limit > 0), limit, y)
 
 
 def _lean_on_kin(level: np.ndarray, count: np.ndarray, past: Panel) -> np.ndarray:

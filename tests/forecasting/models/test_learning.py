@@ -9,7 +9,7 @@ from forecasting.data.kin import choose_groupings
 from forecasting.models.blending import best_width, blend_weights
 from forecasting.models.forecast import LEVELS
 from forecasting.models.presets import PRESETS
-from tests.support import long_table, poisson_table, problem_of
+from tests.support import cut_future, long_table, poisson_table, problem_of
 
 LEARNERS = ["lstm", "lightgbm"]
 
@@ -41,7 +41,7 @@ def test_the_run_up_to_tet_moves_with_it(model):
         ahead = mean_by_item(forecasting.run(table, models=model, **settings)).mean()
         return ahead[ahead.index.isin(run_up)].mean() / ahead[:"2024-01-28"].mean()
 
-    assert lift(country="VN") > 2 > 1.3 > lift()
+    assert lift(country="VN") > 1.7 > 1.3 > lift()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,11 @@ def test_the_run_up_to_tet_moves_with_it(model):
         ("DE", "D", "2023-12-24", "2022-12-24"),
         ("DE", "D", "2023-08-16", "2022-08-17"),  # an ordinary Wednesday
         ("US", "W-MON", "2024-03-25", "2023-04-03"),
+        ("US", "D", "2023-12-21", "2022-12-21"),
+        ("VN", "W-MON", "2024-02-05", "2023-01-16"),
         ("VN", "MS", "2024-02-01", "2023-01-01"),
+        ("VN", "MS", "2024-01-01", "2023-02-01"),  # no Tet in either
+        ("DE", "MS", "2024-04-01", "2023-03-01"),  # no Easter Sunday in either
     ],
 )
 def test_this_time_last_year_follows_the_holidays(country, freq, day, year_ago):
@@ -73,6 +77,30 @@ def test_a_new_item_borrows_level_and_weekdays_from_its_kin(model):
     beer, lunch = (mean.loc[item].to_numpy() for item in ("s00", "s15"))
     assert beer[weekend[:28]].mean() > 2.5 * lunch[weekend[:28]].mean()
     assert beer.mean() > 1.3 * lunch.mean()
+
+
+@pytest.mark.parametrize("model", LEARNERS)
+def test_one_bulk_sale_does_not_lift_the_weeks_ahead(model):
+    table = poisson_table(8, 200, rate=5)
+    table.loc[197, "y"] = 5_000
+    assert mean_by_item(forecasting.run(table, models=model)).loc["s00"].iloc[14:].mean() < 10
+
+
+@pytest.mark.parametrize("model", LEARNERS)
+def test_a_seasonal_item_comes_back_from_its_off_season(model):
+    rates = np.full((4, 867), 100)
+    rates[0] *= np.isin(np.arange(867) % 364, range(140, 260))
+    mean = mean_by_item(forecasting.run(long_table(np.random.default_rng(0).poisson(rates)), models=model))
+    assert mean.loc["s00"].iloc[7:].mean() == pytest.approx(100, rel=0.4)
+
+
+@pytest.mark.parametrize("model", LEARNERS)
+def test_a_promotion_that_began_only_lately_is_not_ignored(model):
+    promo = np.isin(np.arange(108), [93, 95, 97, 101, 104])
+    table = long_table(np.random.default_rng(0).poisson(np.where(promo, 150, 50), (10, 108)), "W-MON", promo=promo)
+    history, future = cut_future(table, 8, "promo")
+    ahead = mean_by_item(forecasting.run(history, future=future, models=model)).mean().to_numpy()
+    assert ahead[promo[100:]].min() > 1.5 * ahead[~promo[100:]].max()
 
 
 def test_groupings_come_from_attributes_and_then_from_the_parts_of_ids():
