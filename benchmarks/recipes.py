@@ -108,7 +108,7 @@ TASKS: dict[str, Callable[[int], Results]] = {
 
 options = parser(__doc__)
 options.add_argument("--tasks", nargs="*", choices=list(TASKS), default=list(TASKS))
-options.add_argument("--seeds", type=int, default=5)
+options.add_argument("--seeds", type=int, default=3)
 options.add_argument("--demos", type=int, default=20)
 arguments = options.parse_args()
 

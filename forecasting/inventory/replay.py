@@ -109,7 +109,10 @@ def _error_correlation(past: Panel, forecast: Forecast, cover: int) -> float:
     if not pairs or not squares.any():
         return 0.0
     covariance = (scaled.sum(axis=2) ** 2 - squares).sum() / pairs
-    return round(float(np.clip(covariance / (squares.sum() / count.sum()), 0, 0.9)), 2)
+    # From a few items over a few orders, a correlation is mostly chance, and would buy needless stock.
+    samples = len(past) * (past.length - forecast.origins[0]) / cover
+    correlation = covariance / (squares.sum() / count.sum()) * samples / (samples + 20)
+    return round(float(np.clip(correlation, 0, 0.9)), 2)
 
 
 def _in_units(amounts: np.ndarray, panel: Panel, periods: np.ndarray) -> np.ndarray:
