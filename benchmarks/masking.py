@@ -1,10 +1,11 @@
-"""What masking empty-shelf periods does to the published forecast's bias, over the last few horizons.
+"""What masking empty shelves does to the published forecast's bias, on horizons spread over history's second half.
 
 Demand is known only where the shelf was stocked, so that is where bias is measured.
 """
 
+import numpy as np
 import pandas as pd
-from holdout import hold_out, parser
+from holdout import HORIZONS, hold_out, parser
 
 import forecasting
 
@@ -15,7 +16,8 @@ arguments = options.parse_args()
 
 scored = []
 for panel in ("fresh", "vn2"):
-    for skip in range(arguments.horizons):
+    periods = hold_out(arguments.data, panel).history["ds"].nunique()
+    for skip in np.linspace(0, periods // 2 // HORIZONS[panel], arguments.horizons, dtype=int):
         holdout = hold_out(arguments.data, panel, skip)
         for model in arguments.models.split(","):
             for reading, history in (

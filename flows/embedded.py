@@ -86,15 +86,15 @@ def _wait_until_recorded() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    from tasks.step import finished_task_runs
+    from tasks.step import own_task_runs
 
     APILogWorker.drain_all(timeout=RECORD_SECONDS)
     EventsWorker.drain_all(timeout=RECORD_SECONDS)
-    ours = TaskRunFilter(id=TaskRunFilterId(any_=list(finished_task_runs)))
+    ours = TaskRunFilter(id=TaskRunFilterId(any_=list(own_task_runs)))
     deadline = time.monotonic() + RECORD_SECONDS
     with get_client(sync_client=True) as client:
-        while finished_task_runs and time.monotonic() < deadline:
+        while own_task_runs and time.monotonic() < deadline:
             recorded = client.read_task_runs(task_run_filter=ours)
-            if sum(run.state.is_final() for run in recorded if run.state) == len(finished_task_runs):
+            if sum(run.state.is_final() for run in recorded if run.state) == len(own_task_runs):
                 return
             time.sleep(0.05)
