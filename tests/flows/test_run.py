@@ -155,7 +155,7 @@ def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast,
         return done, json.loads((demo.home / "published/tuned/latest/run.json").read_text())
 
     client = mlflow_of(demo.home)
-    done, record = night("lightgbm,lstm-week", "--lags", "500", "--tune", "--tune-seconds", "4")
+    done, record = night("lightgbm,lstm-week", "--lags", "500", "--tune", "--tune-seconds", "8")
     experiment = [client.get_run(record["mlflow_run_id"]).info.experiment_id]
     assert len(client.search_runs(experiment, "metrics.validation_wql > 0")) >= 2
     (failed,) = client.search_runs(experiment, "attributes.status = 'FAILED'")

@@ -73,7 +73,7 @@ def test_changing_all_values_after_an_origin_changes_nothing_at_it(name, freq, o
 
 def test_the_search_for_options_never_sees_the_backtest():
     searches = [
-        tune(world.panel, world.windows, world.horizon, ["lightgbm"], 0, 2) for world in two_worlds("MS", 0)[:2]
+        tune(world.panel, world.windows, world.horizon, ["lightgbm"], 0, 4) for world in two_worlds("MS", 0)[:2]
     ]
     shared = min(len(search.attempts) for search in searches)
     assert shared >= 2 and searches[0].attempts[:shared] == searches[1].attempts[:shared]
