@@ -191,6 +191,6 @@ def read_config(path: Path, name: str | None) -> dict[str, Any]:
         raise InputError(f"{path}: pass --name with one of its data sets: {', '.join(tables) or 'it has none'}.")
     values = {"name": name, **tables[name]}
     make_settings(values, f"{path}, [{name}]")
-    if (path.parent / values.get("chronos_model", "?")).is_dir():
+    if "chronos_model" in values and (path.parent / values["chronos_model"]).is_dir():
         values["chronos_model"] = str(path.parent / values["chronos_model"])
     return {key: path.parent / Path(value).expanduser() if key in PATHS else value for key, value in values.items()}

@@ -29,6 +29,9 @@ class Layout:
     # nearly as much as all.
     steps: int
 
+    def targets_per_batch(self, horizon: int) -> int:
+        return self.stretches * self.origins * min(self.steps, horizon)
+
     def ending_at(self, series: np.ndarray, last: np.ndarray, stride: int, rows: int | None = None) -> Stretches:
         return Stretches(series, last[:, None] + stride * np.arange(1 - (rows or self.warm_up + self.origins), 1))
 

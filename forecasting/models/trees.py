@@ -124,9 +124,8 @@ class Trees(Learner):
         return (centre - rows.zero) / size, (rows.demand - centre) / size, size * rows.weight
 
     def _sample(self, draws: Iterator[Batch], batches: Batches, end: int) -> _Rows | None:
-        layout = self.layout
         wanted = min(MOST_ROWS, ROWS_PER_OBSERVATION * int(batches.past.observed[:, :end].sum()))
-        drawn = [*islice(draws, 1 + wanted // (layout.stretches * layout.origins * min(layout.steps, self.horizon)))]
+        drawn = [*islice(draws, 1 + wanted // self.layout.targets_per_batch(self.horizon))]
         return self._rows(drawn, batches) if any(batch.weight.any() for batch in drawn) else None
 
     def _rows(self, drawn: list[Batch], batches: Batches) -> _Rows:

@@ -53,7 +53,7 @@ class Batches:
             replace(batch, weight=batch.weight * say[chunk, None, None])
             for chunk, _, batch in self._passes(series, origins)
         ]
-        count = VALIDATION_TARGETS // 2 // (layout.stretches * layout.origins * min(layout.steps, self.horizon))
+        count = VALIDATION_TARGETS // 2 // layout.targets_per_batch(self.horizon)
         spared = [*islice(self.draws(end, rng, held_out), max(1, count))]
         checks = [batches for batches in (latest, spared) if any(batch.weight.any() for batch in batches)]
         return self.draws(end, rng, ~held_out), checks
