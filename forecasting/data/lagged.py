@@ -28,6 +28,8 @@ class Layout:
     # Horizons per stretch in training. Neighbouring origins forecast the same periods, so a few teach
     # nearly as much as all.
     steps: int
+    # How much more the nearest horizons are favoured among those. Orders rest on them.
+    near: float = 0
 
     def targets_per_batch(self, horizon: int) -> int:
         return self.stretches * self.origins * min(self.steps, horizon)

@@ -25,14 +25,21 @@ def best_width(quantiles: np.ndarray, actual: np.ndarray) -> float:
     return round(min(widths, key=lambda width: pinball(widen(quantiles, width), actual)) ** 0.7, 3)
 
 
-def blend_weights(members: list[np.ndarray], actual: np.ndarray) -> np.ndarray:
-    """A quarter from greedy selection, which finds members that complement each other; the rest spread over all
-    that scored nearly as well as the best, since one window is little to go on."""
+def blend_weights(members: list[np.ndarray], actual: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """One window is little to go on, so most of the weight follows `prior`, among the members that did not do badly.
+
+    The rest goes to those that scored nearly as well as the best, and to a greedy selection, which finds
+    members that complement each other.
+    """
     losses = np.array([pinball(member, actual) for member in members])
     picks, total = np.zeros(len(members)), np.zeros_like(members[0])
     for size in range(1, ROUNDS + 1):
         best = min(range(len(members)), key=lambda at: pinball((total + members[at]) / size, actual))
         picks[best] += 1
         total += members[best]
-    near = np.exp(-(((losses - losses.min()) / (0.07 * losses.min() + 1e-30)).clip(max=10) ** 2))
-    return 0.25 * picks / ROUNDS + 0.75 * near / near.sum()
+    behind = ((losses - losses.min()) / (losses.min() + 1e-30)).clip(max=10)
+    near, trusted = np.exp(-((behind / 0.07) ** 2)), prior * np.exp(-((behind / 0.25) ** 2))
+    weights = (
+        0.15 * picks / ROUNDS + 0.2 * near / near.sum() + 0.65 * trusted / max(trusted.sum(), 0.3 * prior.sum(), 1e-30)
+    )
+    return weights / weights.sum()

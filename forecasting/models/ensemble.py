@@ -7,6 +7,7 @@ import numpy as np
 from forecasting.data.lagged import values_ahead
 from forecasting.data.panel import Panel
 from forecasting.models.base import Forecaster, Training
+from forecasting.models.baselines import Baseline
 from forecasting.models.blending import best_width, blend_weights, widen
 
 SMALLEST_WEIGHT = 0.05  # a member with less is not worth its time
@@ -45,13 +46,18 @@ class Ensemble(Forecaster):
         actual = values_ahead(past, origins, self.horizon)
         scored, seen = ~np.isnan(actual), past.before(int(origins[-1]), self.horizon)
         forecasts = [np.maximum(member._predict(seen, origins)[1][scored], 0) for member in self.members]
-        weights = blend_weights(forecasts, actual[scored])
+        weights = blend_weights(forecasts, actual[scored], self._prior())
         weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
         weights /= weights.sum()
         self.weights = {
             member.name: float(weight) for member, weight in zip(self.members, weights, strict=True) if weight
         }
         self.width = best_width(np.tensordot(weights.astype(np.float32), forecasts, 1), actual[scored])
+
+    def _prior(self) -> np.ndarray:
+        """None for a baseline, which does well only until the next peak. Members of one kind err alike, and share."""
+        kinds = [type(member) for member in self.members]
+        return np.array([(not issubclass(kind, Baseline)) / kinds.count(kind) ** 0.7 for kind in kinds])
 
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean: Any = 0

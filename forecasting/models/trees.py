@@ -25,7 +25,7 @@ from forecasting.models.inputs.statistics import Statistics
 from forecasting.models.learner import Learner
 
 MOST_ROWS, ROWS_PER_OBSERVATION = 200_000, 3
-MOST_TREES, PATIENCE, ERROR_TREES = 200, 15, 30
+MOST_TREES, PATIENCE, ERROR_TREES = 200, 15, 50
 LAGS_KEPT = 4
 ERRORS_PER_BAND, MOST_BANDS = 1_000, 24
 
@@ -45,7 +45,7 @@ class Trees(Learner):
         "min_data_in_leaf": 100,
         "feature_fraction": 0.4,
     }
-    layout = Layout(warm_up=0, origins=4, stretches=256, steps=2)
+    layout = Layout(warm_up=0, origins=4, stretches=256, steps=2, near=2.4)
     centre: lightgbm.Booster | None = None
     error: lightgbm.Booster | None = None
     band_heights: np.ndarray  # [bands]
@@ -74,7 +74,10 @@ class Trees(Learner):
         self.error = lightgbm.train(
             {**self._parameters("gamma"), "learning_rate": 0.2, "num_leaves": 15}, sizes, ERROR_TREES
         )
-        self._learn_bands(held_out if len(held_out.demand) >= ERRORS_PER_BAND / 5 else _join([held_out, part]), part)
+        # The latest periods may be one odd season. With series to spare, the trees fit their own rows hardly better
+        # than others, so those can steady the bands; with very few held-out rows they have to.
+        steadied = len(checks) > 1 or len(held_out.demand) < ERRORS_PER_BAND / 5
+        self._learn_bands(_join([held_out, part]) if steadied else held_out, part)
         losses = {name: dict(enumerate(curve["l2"], 1)) for name, curve in curves.items()}
         return Training({**self.options, "trees": self.centre.num_trees(), "rows": len(training.demand)}, losses)
 

@@ -71,7 +71,8 @@ class Batches:
         size = layout.stretches * max(1, TARGETS_AT_ONCE // (layout.stretches * layout.origins * layout.steps))
         while not sampler.is_empty:
             stretches = sampler.draw(rng, size)
-            steps = np.sort(rng.random((size, 1, self.horizon)).argsort()[..., : layout.steps])
+            lots = rng.random((size, 1, self.horizon)) * (1 + layout.near * np.arange(self.horizon) / self.horizon)
+            steps = np.sort(lots.argsort()[..., : layout.steps])
             batch = gather(stats, stretches, layout.warm_up + np.arange(layout.origins), steps, end)
             batch.weight.mul_((say / chance)[stretches.series, None, None])
             yield from batch.split(layout.stretches)

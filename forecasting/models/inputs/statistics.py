@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from forecasting.data.calendar import DAILY, MONTHLY
+from forecasting.data.calendar import DAILY
 from forecasting.data.kin import Kin
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import FOREVER, Trailing, seasonal_mean
@@ -41,7 +41,8 @@ class Scaler:
             values = column[:, : past.length]
             values = values[~np.isnan(values)].astype(np.float64)
             known[name] = [float(values.mean()), float(values.std())] if len(values) else [0.0, 0.0]
-        knows_months = past.frequency is not MONTHLY and end > past.frequency.year
+        # Among weeks, the day of the month mostly serves a model to tell one past date from another.
+        knows_months = past.frequency is DAILY and end > past.frequency.year
         knows_years = end >= 1.5 * past.frequency.year
         typical_level = float(np.median(sold)) if len(sold) else 1.0
         return Scaler(typical_level, known, [kin.name for kin in past.kin], knows_months, knows_years)
