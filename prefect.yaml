@@ -1,4 +1,4 @@
-# Deploys the nightly flow to a team's own Prefect server: see docs/services.md.
+# Deploys the flows to a team's own Prefect server: see docs/services.md.
 name: nightcast
 pull: []
 
@@ -6,7 +6,7 @@ deployments:
   - name: nightly
     description: Retrain, backtest and publish one data set.
     entrypoint: flows.nightly.nightly
-    work_pool:
+    work_pool: &pool
       name: nightcast
       job_variables:
         env:
@@ -20,3 +20,11 @@ deployments:
       settings:
         home: "{{ $NIGHTCAST_HOME }}"
         source: "{{ $NIGHTCAST_SOURCE }}"
+
+  - name: what-if
+    description: Try other costs or lead times on a data set's latest forecasts. Started by hand.
+    entrypoint: flows.what_if.what_if
+    work_pool: *pool
+    parameters:
+      changes:
+        home: "{{ $NIGHTCAST_HOME }}"

@@ -45,8 +45,11 @@ def hold_out(data: Path, panel: str, skip: int = 0) -> Holdout:
     dates = dates[: len(dates) - skip * horizon]
     history = table[table["ds"] < dates[-horizon]]
     withheld = table[table["ds"].isin(dates[-horizon:]) & table["unique_id"].isin(history["unique_id"].unique())]
-    known = [name for name in table if name not in ("unique_id", "ds", "y", "in_stock")]
-    return Holdout(horizon, history, withheld, known)
+    return Holdout(horizon, history, withheld, known_columns(table))
+
+
+def known_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if name not in ("unique_id", "ds", "y", "in_stock")]
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

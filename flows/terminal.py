@@ -1,4 +1,4 @@
-"""One run from the terminal: check the inputs, start the services, show progress and the result."""
+"""The commands in the terminal: check the inputs, start the services, show progress and the result."""
 
 import logging
 import os
@@ -12,10 +12,12 @@ from rich.table import Column, Table
 
 from flows.embedded import prefect_api
 from forecasting.problem import read_problem
-from forecasting.settings import Settings
+from forecasting.settings import Settings, WhatIf
 from forecasting.store.dataset import find_dataset
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from flows.nightly import Published
 
 # Users' text is printed as it is, never read as markup.
@@ -42,19 +44,39 @@ def run_once(settings: Settings) -> None:
             _show(nightly(settings))
 
 
+def show_what_if(changes: WhatIf) -> None:
+    """No service is started: that would take longer than the answer."""
+    from forecasting.report import wording
+    from forecasting.store.what_if import run_what_if
+
+    scenario, folder = run_what_if(changes)
+    _print_table(wording.SCENARIO_HEADING, wording.scenario_table(scenario))
+    console.print(*scenario.notes, wording.scenario_sentence(scenario), f"\nFiles: {folder}", sep="\n")
+
+
+def _print_table(heading: str, rows: "pd.DataFrame") -> None:
+    columns = [
+        Column(name, justify="left" if name in ("Model", "Terms") else "right", overflow="fold") for name in rows
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in rows.itertuples(index=False):
+        table.add_row(*row)
+    console.print(f"\n{heading}", style="bold")
+    console.print(table)
+
+
 def _show(published: "Published") -> None:
     from forecasting.report import wording
 
     night, latest = published.night, published.folder.with_name("latest")
-    costs = wording.cost_table(night)
-    columns = [Column(name, justify="left" if name == "Model" else "right", overflow="fold") for name in costs]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in costs.itertuples(index=False):
-        table.add_row(*row)
-    console.print(f"\n{wording.cost_heading(night)}", style="bold")
-    console.print(table)
+    _print_table(wording.cost_heading(night), wording.cost_table(night))
     if night.problem.inventory.default_costs:
         console.print(night.problem.inventory.default_costs)
-    for sentence in (wording.terms_sentence, wording.champion_sentence, wording.orders_sentence):
+    for sentence in (
+        wording.terms_sentence,
+        wording.champion_sentence,
+        wording.saving_sentence,
+        wording.orders_sentence,
+    ):
         console.print(sentence(night))
     console.print(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")

@@ -20,7 +20,7 @@ def run(sales: "Source", **settings: Any) -> "Night":
 
     `sales`, `future`, `items` and `open_orders` are DataFrames or paths. The other settings are the
     command line's, with underscores. The result has `forecasts`, `orders`, `metrics`, `costs`,
-    `champion`, `failures` and `notes`.
+    `champion`, `failures` and `notes`, the other published tables, and `what_if`.
     """
     # Imported on use, here and below, so that `nightcast --help` loads neither pandas nor torch.
     from forecasting.competition import Competition
@@ -41,12 +41,12 @@ def lagged_table(sales: "Source", **settings: Any) -> "pd.DataFrame":
 
 def _read(sales: "Source", settings: dict[str, Any]) -> "Problem":
     from forecasting.problem import read_problem
-    from forecasting.settings import make_settings
+    from forecasting.settings import Settings, make_settings
 
     if sales is None:
         raise InputError("sales is None: give a DataFrame or a path.")
-    for key in ("source", "home", "name", "write_lagged"):
+    for key in ("source", "home", "name", "write_lagged", "stock_is_current"):
         if key in settings:
             raise InputError(f"{key} is a setting of the nightly flow. The library stores nothing.")
     frames = {key: settings.pop(key, None) for key in ("future", "items", "open_orders")}
-    return read_problem(make_settings(settings, "settings"), source=sales, **frames)
+    return read_problem(make_settings(Settings, settings, "settings"), source=sales, **frames)

@@ -8,17 +8,17 @@ from forecasting.errors import NoModelError
 from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
 from forecasting.evaluation.champion import choose_champion
 from forecasting.evaluation.tuning import Tuning, tune
-from forecasting.inventory.orders import plan_orders
 from forecasting.models.ensemble import Ensemble
 from forecasting.models.registry import create_model
 from forecasting.night import Night
+from forecasting.outlook import Outlook
 from forecasting.problem import Problem
 
 
 class Competition:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.backtest = Backtest(problem.panel, problem.inventory.terms, problem.windows)
+        self.backtest = Backtest(problem.panel, problem.inventory.terms, problem.windows, problem.horizon)
         self.trials: list[Trial] = []
         self.failures: dict[str, str] = {}
         self.tuning: Tuning | None = None
@@ -65,18 +65,17 @@ class Competition:
         while self.trials:
             champion, reason = choose_champion(self.trials, inventory.terms, inventory.costs_given)
             try:
-                policy = self.backtest.tuned_policy(champion.model, problem.windows.test_start, panel.length)
                 model = deepcopy(champion.model)
                 model.update(panel)
                 forecast = forecast_in_shards(model, panel, np.array([panel.length]))
+                recent = self.backtest.rehearse(model, panel)
             except Exception as error:
                 self._leave_out(champion.name, error)
                 continue
-            orders = plan_orders(panel, forecast, policy, inventory)
+            outlook = Outlook(champion.name, panel.ids, forecast, champion.rehearsal, champion.forecast, recent)
+            references, plan = self.backtest.references(), outlook.plan(inventory)
             notes = [*problem.notes, *self.notes]
-            return Night(
-                problem, self.trials, self.failures, champion.name, reason, model, policy, forecast, orders, notes
-            )
+            return Night(problem, self.trials, self.failures, references, reason, model, outlook, plan, notes)
         raise NoModelError("Every model failed. " + " ".join(f"{name}: {why}." for name, why in self.failures.items()))
 
     def _leave_out(self, name: str, error: Exception) -> None:

@@ -1,6 +1,7 @@
 """All of a run's inputs, read and checked. Nothing after this point can be the user's mistake."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,9 @@ from forecasting.data.panel import Panel
 from forecasting.data.sales import read_sales
 from forecasting.data.tables import Source, Table, read_table
 from forecasting.evaluation.windows import Windows, plan_windows
-from forecasting.inventory.terms import Inventory, read_inventory
+from forecasting.inventory.orders import NAME_COLUMNS
+from forecasting.inventory.position import Inventory
+from forecasting.inventory.reading import FIGURES, read_inventory
 from forecasting.settings import Settings
 
 
@@ -48,17 +51,28 @@ class Problem:
 
     def resolved_terms(self) -> dict[str, Any]:
         """The horizon and terms in force, defaults included."""
-        terms = {name: pd.unique(values) for name, values in vars(self.inventory.terms).items()}
+        inventory = self.inventory
+        always, optional = ("lead_time", "review_period", "holding_cost", "stockout_cost"), vars(inventory.terms)
+        names = [*always, *(name for name in optional if name in FIGURES and inventory.given[name].notna().any())]
+        terms = {name: pd.unique(getattr(inventory.terms, name)) for name in names}
         uniform = {name: values[0].item() if len(values) == 1 else "per item" for name, values in terms.items()}
-        return {"period": self.panel.frequency.unit, "horizon": self.horizon, **uniform}
+        return {
+            "period": self.panel.frequency.unit,
+            "horizon": self.horizon,
+            **uniform,
+            "as_of": str(inventory.clock.as_of),
+        }
 
     def lagged_table(self) -> pd.DataFrame:
         lags = self.settings.lags or self.panel.frequency.lags
         return lagged_rows(self.panel, lags, self.windows.validation_start, self.windows.test_start)
 
 
-def read_problem(settings: Settings, **frames: Source | None) -> Problem:
-    """`frames` stand in for the settings' files: `source`, `future`, `items` and `open_orders`."""
+def read_problem(settings: Settings, today: date | None = None, **frames: Source | None) -> Problem:
+    """`frames` stand in for the settings' files: `source`, `future`, `items` and `open_orders`.
+
+    A scheduled run gives `today`, the day on which it takes stock to be counted.
+    """
 
     def table(key: str) -> Table | None:
         source = getattr(settings, key) if frames.get(key) is None else frames[key]
@@ -69,12 +83,13 @@ def read_problem(settings: Settings, **frames: Source | None) -> Problem:
         history = read_table(demo_sales(), "demo")
     sales = read_sales(history, () if future is None else known_columns(future, history), settings.dayfirst)
     panel, frequency = sales.panel, sales.panel.frequency
-    inventory = read_inventory(panel, settings, table("items"), table("open_orders"))
-    notes = [*sales.notes, *inventory.notes]
+    inventory, stock_notes = read_inventory(panel, settings, table("items"), table("open_orders"), today)
+    notes = [*sales.notes, *stock_notes]
 
-    horizon = max(settings.horizon or frequency.horizon, inventory.terms.cover)
+    horizon = max(settings.horizon or frequency.horizon, inventory.horizon)
     if settings.horizon and horizon > settings.horizon:
-        notes.append(f"The horizon is extended to {frequency.describe(horizon)}: lead time + review period.")
+        wait = ", from the day of the order" if horizon > inventory.terms.cover else ""
+        notes.append(f"The horizon is extended to {frequency.describe(horizon)}: lead time + review period{wait}.")
     windows = plan_windows(panel, horizon, inventory.terms, settings.chosen_split, history.label)
     if future is not None:
         panel = with_future(panel, future, horizon, settings.dayfirst)
@@ -86,6 +101,6 @@ def read_problem(settings: Settings, **frames: Source | None) -> Problem:
     panel = replace(panel, kin=find_kin(panel.y, frequency, groupings))
     if groupings:
         notes.append(f"Items borrow from those with the same: {', '.join(groupings)}.")
-    if unused := [name for name in inventory.attributes if name not in groupings]:
-        notes.append(f"Item columns not used: {', '.join(unused)}.")
+    if unused := [name for name in inventory.attributes.columns if name not in (*groupings, *NAME_COLUMNS)]:
+        notes.append(f"Item columns that are neither terms nor used by the models: {', '.join(unused)}.")
     return Problem(settings, sales.rows, panel, inventory, horizon, windows, notes)

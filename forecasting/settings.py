@@ -3,48 +3,81 @@
 import os
 import re
 import tomllib
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from forecasting.errors import InputError
+from forecasting.inventory.settings import Amount, TermSettings, order_weekdays
 from forecasting.models.presets import PRESETS
 from forecasting.models.registry import DEFAULT_FIELD, ENSEMBLE, FORECASTERS
 
-DURATION = re.compile(r"(\d{1,5})([dw]?)")
 NAME = re.compile(r"\w[\w.-]{0,99}")
 PATHS = ("source", "home", "future", "items", "open_orders")
 
 PRESET_OPTIONS = ("lags", "scaling", "activation", "dropout", "epochs", "hidden_rule")
 
-Cost = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+Kind = TypeVar("Kind", bound=BaseModel)
 
 
 def _default_home() -> Path:
     return Path(os.environ.get("NIGHTCAST_HOME") or "nightcast-data")
 
 
-class Settings(BaseModel):
-    """What to forecast, and on which terms to order."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    source: Path | None = Field(
-        None,
-        description="Sales as CSV or Parquet: unique_id, ds, y and optionally in_stock. Empty: the demo.",
-    )
+class Place(BaseModel):
     home: Path = Field(
         default_factory=_default_home,
         description="The folder that holds everything stored. Default: $NIGHTCAST_HOME, or ./nightcast-data.",
     )
     name: str | None = Field(None, description="The data set's name. Default: the source's file name.")
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_folder(cls, name: str | None) -> str | None:
+        if name is not None and not NAME.fullmatch(name):
+            raise ValueError("use up to 100 letters, digits, dots, dashes and underscores")
+        return name
+
+
+class Sales(Place):
+    source: Path | None = Field(
+        None,
+        description="Sales as CSV or Parquet: unique_id, ds, y and optionally in_stock. Empty: the demo.",
+    )
     dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is 1 February, where the dates do not show it.")
     future: Path | None = Field(
         None, description="A file of unique_id, ds and the columns known ahead, such as price, promo or open."
     )
     country: str | None = Field(None, description="Whose public holidays to learn from, such as VN, DE or US-CA.")
+
+
+class WhatIf(TermSettings, Place):
+    """Other terms to try on a data set's latest forecasts. What is left empty stays as it was published."""
+
+
+class Settings(TermSettings, Sales):
+    """What to forecast, and on which terms to order."""
+
+    open_orders: Path | None = Field(None, description="A file of unique_id, due and quantity: stock on its way.")
+    on_hand: Amount | None = Field(None, description="The stock of every item that the items file gives none for.")
+    supplier: str | None = Field(None, description="The supplier of every item that the items file names none for.")
+    unit_cost: Amount | None = Field(None, description="The price paid per unit, for the value of the orders.")
+    as_of: date | None = Field(
+        None,
+        description="The day at whose start stock was counted and the order is placed, or 'today'. Default: the start "
+        "of the period after the sales; in scheduled runs, today.",
+    )
+    order_days: str | dict[str, str] | None = Field(
+        None,
+        description="When orders are sent, as mon,thu or per supplier as 'Acme=mon-fri; Bolt=tue'. Other days give a "
+        "preview. Default: any day.",
+    )
+    stock_is_current: bool = Field(
+        False, description="Order although the sales have moved on while stock and open orders have not changed."
+    )
     horizon: int | None = Field(
         None,
         ge=1,
@@ -57,24 +90,6 @@ class Settings(BaseModel):
         f"Also: chronos, and the presets {', '.join(PRESETS)}.",
     )
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed and data give the same run. Default: 0.")
-    lead_time: int | str | None = Field(
-        None,
-        description="From order to shelf, in periods or as 14d or 2w. Default: 7 days, 2 weeks or 1 month.",
-    )
-    review_period: int | str | None = Field(
-        None, description="Between orders, in periods or as 14d or 2w. Default: 7 days, 1 week or 1 month."
-    )
-    holding_cost: Cost | None = Field(
-        None,
-        description="Per unit left at a period's end. Default: a fifth of the stock-out cost per review period.",
-    )
-    stockout_cost: Cost | None = Field(None, description="Per unit of demand not served. Default: 1.")
-    items: Path | None = Field(
-        None,
-        description="A file of unique_id and any of on_hand, lead_time, review_period, holding_cost, "
-        "stockout_cost, supplier and unit_cost. Other columns, such as category or store, are attributes.",
-    )
-    open_orders: Path | None = Field(None, description="A file of unique_id, due and quantity: stock on its way.")
     write_lagged: bool = Field(
         False, description="Also publish the lagged dataset as a table, lagged.parquet, to look at."
     )
@@ -111,6 +126,22 @@ class Settings(BaseModel):
         """All models share one backtest, so the first preset with a split of its own decides."""
         return self.split or next(filter(None, (PRESETS[name].split for name in self.models if name in PRESETS)), None)
 
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _day(cls, day: Any) -> Any:
+        if not isinstance(day, str):
+            return day
+        try:
+            return date.today() if day.lower() == "today" else date.fromisoformat(day)
+        except ValueError:
+            raise ValueError("give a date such as 2024-01-31, or today") from None
+
+    @field_validator("order_days")
+    @classmethod
+    def _weekdays(cls, order_days: str | dict[str, str] | None) -> str | dict[str, str] | None:
+        order_weekdays(order_days or {})
+        return order_days
+
     @field_validator("split")
     @classmethod
     def _percentages(cls, split: str | None) -> str | None:
@@ -124,13 +155,6 @@ class Settings(BaseModel):
         if value is not None and not PRESETS.keys() & set(info.data.get("models", ())):
             raise ValueError(f"this applies only to the presets, and none is among the models: {', '.join(PRESETS)}")
         return value
-
-    @field_validator("name")
-    @classmethod
-    def _fits_a_folder(cls, name: str | None) -> str | None:
-        if name is not None and not NAME.fullmatch(name):
-            raise ValueError("use up to 100 letters, digits, dots, dashes and underscores")
-        return name
 
     @field_validator("models", mode="before")
     @classmethod
@@ -150,28 +174,17 @@ class Settings(BaseModel):
         # The ensemble blends the others, so it comes last; named alone, it brings the default field.
         return [*others, *{ENSEMBLE} & set(models)] if others else list(DEFAULT_FIELD)
 
-    @field_validator("lead_time", "review_period", mode="before")
-    @classmethod
-    def _duration(cls, value: Any, info: Any) -> int | str | None:
-        if value is None:
-            return None
-        least = 1 if info.field_name == "review_period" else 0
-        match = DURATION.fullmatch(str(value).strip().lower())
-        if not match or int(match[1]) < least:
-            raise ValueError(f"give a whole number of periods from {least} up, or a time such as 14d or 2w")
-        return match[0] if match[2] else int(match[1])
 
-
-def make_settings(values: dict[str, Any], place: str | None = None) -> Settings:
+def make_settings(kind: type[Kind], values: dict[str, Any], place: str | None = None) -> Kind:
     """Validate `values`. A message names the flag, or the key in `place` if they came from there."""
     try:
-        return Settings(**values)
+        return kind(**values)
     except ValidationError as error:
         first = error.errors()[0]
         key = str(first["loc"][0])
         where = f"{place}: {key}" if place else "--" + key.replace("_", "-")
         if first["type"] == "extra_forbidden":
-            raise InputError(f"{where} is not a setting. These are: {', '.join(Settings.model_fields)}.") from None
+            raise InputError(f"{where} is not a setting. These are: {', '.join(kind.model_fields)}.") from None
         cause = first["msg"].removeprefix("Value error, ")
         raise InputError(f"{where} {first['input']!r}: {cause[0].lower()}{cause[1:]}.") from None
 
@@ -190,7 +203,7 @@ def read_config(path: Path, name: str | None) -> dict[str, Any]:
     if name not in tables:
         raise InputError(f"{path}: pass --name with one of its data sets: {', '.join(tables) or 'it has none'}.")
     values = {"name": name, **tables[name]}
-    make_settings(values, f"{path}, [{name}]")
+    make_settings(Settings, values, f"{path}, [{name}]")
     if "chronos_model" in values and (path.parent / values["chronos_model"]).is_dir():
         values["chronos_model"] = str(path.parent / values["chronos_model"])
     return {key: path.parent / Path(value).expanduser() if key in PATHS else value for key, value in values.items()}

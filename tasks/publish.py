@@ -21,6 +21,7 @@ def publish(night: Night, ingested: Ingested, tracked: TrackedNight) -> Path:
         "history_version": ingested.version,
         "mlflow_run_id": tracked.run_id,
         "prefect_flow_run_id": flow_run.id,
+        "stock_count": ingested.stock_count,
     }
     with dataset.published.write(tracked.run_name) as folder:
         write_publication(folder, night, dataset.name, provenance)

@@ -87,11 +87,13 @@ class TrackedNight:
             self.client.set_tag(run_id, "champion", str(model == night.champion).lower())
         for model, reason in night.failures.items():
             self.log_failure(model, reason)
-        champion = next(trial for trial in night.trials if trial.name == night.champion)
         settings = night.problem.settings
         parameters = {"source": settings.source or "demo", "models": ",".join(settings.models)}
         tags = [RunTag("champion", night.champion), RunTag("champion_reason", night.reason)]
-        self._log(self.run_id, parameters, _scores(champion))
+        costs = night.costs.set_index("model")
+        against = {f"{name}_cost": costs["total_cost"][name] for name in night.references}
+        against |= {name: costs[name][night.champion] for name in ("saving", "saving_low", "saving_high")}
+        self._log(self.run_id, parameters, _scores(night.champions_trial, **against))
         self.client.log_batch(self.run_id, tags=tags)
         self.client.log_artifacts(self.run_id, str(publication))
 
@@ -113,6 +115,6 @@ def track_night(ingested: Ingested) -> Iterator[TrackedNight]:
         yield tracked
 
 
-def _scores(trial: Trial) -> dict[str, dict[int, float]]:
-    scores = {**trial.metrics, **trial.costs.summary(), "fit_seconds": trial.fit_seconds}
+def _scores(trial: Trial, **more: float) -> dict[str, dict[int, float]]:
+    scores = {**trial.metrics, **trial.costs.summary(), "fit_seconds": trial.fit_seconds, **more}
     return {name: {0: value} for name, value in scores.items()}

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import forecasting
 from forecasting.data.kin import find_kin
 from forecasting.data.sales import read_sales
 from forecasting.data.tables import read_table
 from forecasting.evaluation.backtest import Backtest
-from forecasting.inventory.terms import Terms
+from forecasting.inventory.terms import NEVER, Terms
 from forecasting.models.registry import DEFAULT_FIELD, create_model
 from forecasting.problem import read_problem
 from forecasting.settings import Settings
@@ -43,6 +44,17 @@ def long_table(values, freq="D", start="2023-01-02", **columns):
     )
 
 
+STEADY = long_table(np.full((3, 100), 10))  # to Tuesday 2023-04-11
+
+
+def orders(**settings):
+    return forecasting.run(STEADY, models="moving_average", **settings).orders
+
+
+def items(**columns):
+    return pd.DataFrame({"unique_id": ["s00", "s01", "s02"], **columns})
+
+
 def poisson_table(size=6, length=140, rate=8.0, seed=0, **options):
     return long_table(np.random.default_rng(seed).poisson(rate, (size, length)), **options)
 
@@ -72,15 +84,21 @@ def new_model(name, past, validation, horizon, seed=0):
 
 
 def backtest_of(problem):
-    return Backtest(problem.panel, problem.inventory.terms, problem.windows)
+    return Backtest(problem.panel, problem.inventory.terms, problem.windows, problem.horizon)
 
 
 def with_kin(panel):
     return replace(panel, kin=find_kin(panel.y, panel.frequency, {"pair": np.arange(len(panel)) // 2}))
 
 
-def uniform_terms(size, lead_time, review_period, holding_cost=0.2, stockout_cost=1.0):
-    return Terms(*(np.full(size, value) for value in (lead_time, review_period, holding_cost, stockout_cost)))
+def uniform_terms(size, lead_time, review_period, **given):
+    """Each term is one value for all items, or one for each."""
+    values = {"holding_cost": 0.2, "stockout_cost": 1.0, "shelf_life": NEVER, "waste_cost": 1.0}
+    values |= {"backorders": False, "priced": True, "active": True}
+    values |= dict.fromkeys(("moq", "pack_size", "min_stock", "fill_rate"), 0.0)
+    values |= {"lead_time": lead_time, "review_period": review_period, **given}
+    order_days = values.pop("order_days", np.zeros((size, 7), bool))
+    return Terms(order_days=order_days, **{name: np.broadcast_to(value, size) for name, value in values.items()})
 
 
 def snapshot(folder):

@@ -32,13 +32,17 @@ class Kin:
         return replace(self, groups=self.groups[series])
 
 
-def choose_groupings(ids: np.ndarray, attributes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def id_parts(ids: np.ndarray) -> pd.DataFrame:
+    """A column for each part of ids like `store_item`, if all have the same number of parts."""
+    parts = pd.Series(ids, dtype=str).str.split("_", expand=True).rename(columns=lambda at: f"id part {at + 1}")
+    return parts if parts.notna().all(axis=None) else parts[[]]
+
+
+def choose_groupings(ids: np.ndarray, attributes: pd.DataFrame) -> dict[str, np.ndarray]:
     """Group numbers by attribute, the finest first. The parts of ids like `store_item` count as attributes too."""
-    parts = pd.Series(ids, dtype=str).str.split("_", expand=True)
-    from_ids = {f"id part {at + 1}": parts[at] for at in parts} if parts.notna().all(axis=None) else {}
     chosen: dict[str, np.ndarray] = {}
-    for candidates in (attributes, from_ids):
-        coded = {name: pd.factorize(values, use_na_sentinel=False)[0] for name, values in candidates.items()}
+    for candidates in (attributes, id_parts(ids)):
+        coded = {str(name): pd.factorize(values, use_na_sentinel=False)[0] for name, values in candidates.items()}
         for name, groups in sorted(coded.items(), key=lambda item: -item[1].max()):
             is_new = not any(np.array_equal(groups, other) for other in chosen.values())
             if is_new and 2 <= groups.max() + 1 <= len(ids) / 2 and len(chosen) < MOST_ATTRIBUTES:

@@ -102,15 +102,10 @@ class Panel:
         )
 
     def sample(self, most: int) -> np.ndarray | slice:
-        """At most `most` series, picked without a look at their values."""
-        if len(self) <= most:
-            return slice(None)
-        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+        return slice(None) if len(self) <= most else sample(len(self), most)
 
-    def shards(self, cells_per_series: int, cells: int = 2_000_000) -> Iterator[slice]:
-        """Runs of series that are small enough to work on at once."""
-        size = max(1, cells // cells_per_series)
-        return (slice(start, start + size) for start in range(0, len(self), size))
+    def shards(self, cells_per_series: int) -> Iterator[slice]:
+        return shards(len(self), cells_per_series)
 
     def fingerprint(self) -> str:
         """A digest of all the data, the same whatever the file's format or row order."""
@@ -121,3 +116,14 @@ class Panel:
         for values in (self.sales, self.in_stock, self.closed, *(self.known[name] for name in names)):
             digest.update(np.where(np.isnan(values), np.float32(np.inf), values).tobytes())
         return digest.hexdigest()
+
+
+def sample(series: int, most: int) -> np.ndarray:
+    """At most `most` of so many series, picked without a look at their values."""
+    return np.sort(np.random.default_rng(0).choice(series, min(most, series), replace=False))
+
+
+def shards(series: int, cells_per_series: int, cells: int = 2_000_000) -> Iterator[slice]:
+    """Runs of series that are small enough to work on at once."""
+    size = max(1, cells // cells_per_series)
+    return (slice(start, start + size) for start in range(0, series, size))

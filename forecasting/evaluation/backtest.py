@@ -2,21 +2,26 @@
 
 import time
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from forecasting.data.lagged import values_ahead
-from forecasting.data.panel import Panel
+from forecasting.data.panel import Panel, sample
 from forecasting.evaluation.metrics import error_sums, seasonal_naive_error, summarise
+from forecasting.evaluation.rehearsal import Rehearsal
 from forecasting.evaluation.windows import Windows
-from forecasting.inventory.policy import SAMPLES, Policy
-from forecasting.inventory.replay import Costs, Replay, tune_policy
+from forecasting.inventory.costs import Costs
+from forecasting.inventory.demand import Demand
+from forecasting.inventory.policy import Policy
+from forecasting.inventory.replay import SAMPLES, Replay
+from forecasting.inventory.stakes import periods_followed
 from forecasting.inventory.terms import Terms
 from forecasting.models.base import Forecaster, Training
 from forecasting.models.forecast import Forecast
 
-TUNING_SERIES = 2_000
+KEPT_SERIES, KEPT_TARGETS = 3_000, 600_000
+TUNING_TARGETS = 120_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,9 @@ class Trial:
     model: Forecaster
     training: Training
     fit_seconds: float
+    rehearsal: Rehearsal
     policy: Policy
+    forecast: Forecast  # in the test window, for the rehearsal's items
     metrics: dict[str, float]
     costs: Costs
     ordered: np.ndarray  # [N, test periods]
@@ -37,10 +44,12 @@ class Trial:
 class Backtest:
     """The rolling origins, demand and opening stock that every model meets."""
 
-    def __init__(self, panel: Panel, terms: Terms, windows: Windows) -> None:
-        self.panel, self.terms, self.windows = panel, terms, windows
+    def __init__(self, panel: Panel, terms: Terms, windows: Windows, horizon: int) -> None:
+        self.panel, self.terms, self.windows, self.horizon = panel, terms, windows, horizon
         self.origins = windows.origins(windows.test_start, windows.end, terms)
-        self._replays: dict[tuple[int, int], Replay] = {}
+        self.kept = sample(len(panel), min(KEPT_SERIES, 1 + KEPT_TARGETS // (len(self.origins) * horizon)))
+        self._tuning_origins = windows.rolling(windows.policy_start, windows.test_start)
+        self.tuned = sample(len(self.kept), 1 + TUNING_TARGETS // (len(self._tuning_origins) * horizon))
 
     @cached_property
     def seasonal_error(self) -> np.ndarray:
@@ -53,29 +62,45 @@ class Backtest:
         training = model.fit(past, windows.test_start - windows.validation_start)
         fit_seconds = time.perf_counter() - started
 
-        policy = self.tuned_policy(model, windows.validation_start, windows.test_start)
+        rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, self.rehearse(model, past))
+        policy = rehearsal.policy_before(self.terms)
 
-        sums, costs, ordered = [], [], []
-        cells = max(self.panel.length, 2 * len(self.origins) * model.horizon, self.terms.cover * SAMPLES // 4)
-        for shard in self.panel.shards(cells):
-            panel, terms = self.panel.select(shard), self.terms.select(shard)
+        sums, costs, ordered, kept = [], [], [], []
+        is_kept = np.isin(np.arange(len(self.panel)), self.kept)
+        for shard, replay in self._replays:
+            panel = self.panel.select(shard)
             forecast = model.predict(panel, self.origins)
             sums.append(error_sums(forecast, values_ahead(panel, self.origins, model.horizon)))
-            if (shard.start, shard.stop) not in self._replays:
-                self._replays[shard.start, shard.stop] = Replay(panel, terms, windows.test_start)
-            replay = self._replays[shard.start, shard.stop]
-            ledger = replay.ledger(policy, partial(policy.paths, forecast, terms=terms))
+            ledger = replay.ledger(replay.following(policy, forecast))
             costs.append(replay.costs(ledger))
             ordered.append(ledger.ordered.astype(np.float32))
+            kept.append(forecast.select(is_kept[shard]))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
-        return Trial(model, training, fit_seconds, policy, metrics, Costs.join(costs), np.concatenate(ordered))
+        results = (metrics, Costs.join(costs), np.concatenate(ordered))
+        return Trial(model, training, fit_seconds, rehearsal, policy, Forecast.join(kept), *results)
 
-    def tuned_policy(self, model: Forecaster, start: int, end: int) -> Policy:
-        """Tuned on the periods from `start` to before `end`, which the model must not have learnt from."""
-        sample = self.panel.sample(TUNING_SERIES)
-        past = self.panel.before(end, model.horizon).select(sample)
-        forecast = forecast_in_shards(model, past, self.windows.origins(start, end, self.terms))
-        return tune_policy(past, forecast, self.terms.select(sample))
+    def references(self) -> dict[str, Costs]:
+        parts = [replay.references() for _, replay in self._replays]
+        return {name: Costs.join([part[name] for part in parts]) for name in parts[0]}
+
+    def rehearse(self, model: Forecaster, past: Panel) -> Forecast:
+        """Forecasts for the policy to be tuned on, from the stretch that ends where `past` does."""
+        origins = self._tuning_origins + past.length - self.windows.test_start
+        if len(self.tuned) < len(past):
+            past = past.select(self.kept[self.tuned])
+        return forecast_in_shards(model, past, origins)
+
+    @cached_property
+    def _kept_demand(self) -> Demand:
+        return Demand.of(self.panel.select(self.kept), self.windows.policy_start)
+
+    @cached_property
+    def _replays(self) -> list[tuple[slice, Replay]]:
+        panel, windows = self.panel, self.windows
+        paths = int(periods_followed(self.terms).max()) * SAMPLES
+        shards = panel.shards(max(panel.length, 2 * len(self.origins) * self.horizon, paths // 4))
+        demand = ((shard, Demand.of(panel.select(shard), windows.policy_start)) for shard in shards)
+        return [(shard, Replay(past, self.terms.select(shard), windows.test_start)) for shard, past in demand]
 
 
 def forecast_in_shards(model: Forecaster, panel: Panel, origins: np.ndarray) -> Forecast:

@@ -10,13 +10,15 @@ from forecasting.inventory.terms import Terms
 
 TEST_REVIEWS = 8
 VALIDATION_REVIEWS = 4
+POLICY_REVIEWS = (24, 104)  # the fewest and the most; between them, a year
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Weights are learnt before `validation_start`. Early stopping and the policy's tuning use the
-    periods from there to `test_start`. Only the periods from `test_start` to `end` are reported."""
+    """Weights are learnt before `validation_start`. Early stopping uses the periods from there to
+    `test_start`, and the policy's tuning those from `policy_start`. Only those from `test_start` are reported."""
 
+    policy_start: int
     validation_start: int
     test_start: int
     end: int
@@ -27,8 +29,8 @@ class Windows:
 
     def origins(self, start: int, end: int, terms: Terms) -> np.ndarray:
         """The rolling origins from `start` to before `end`, and any other period in which an item is reviewed."""
-        reviews = [np.arange(start, end, step) for step in np.unique(terms.review_period)]
-        return np.unique(np.concatenate([self.rolling(start, end), *reviews]))
+        reviewed = terms.reviews(start, end).any(axis=0)
+        return np.union1d(self.rolling(start, end), start + np.flatnonzero(reviewed))
 
 
 def plan_windows(panel: Panel, horizon: int, terms: Terms, split: str | None, source: str) -> Windows:
@@ -61,7 +63,10 @@ def plan_windows(panel: Panel, horizon: int, terms: Terms, split: str | None, so
                 f"{source}: too little history for the split {split}: the test needs {describe(cover)}, which is "
                 "lead time + review period, and training needs two. Give another --split."
             )
-    windows = Windows(length - test - max(validation, 1), length - test, length, spacing)
+    test_start, validation = length - test, max(validation, 1)
+    tuning = min(int(np.clip(panel.frequency.year, *np.multiply(POLICY_REVIEWS, review_period))), test_start * 3 // 4)
+    tuning = max(whole_spacings(tuning), validation)
+    windows = Windows(test_start - tuning, test_start - validation, test_start, length, spacing)
 
     scored = panel.observed[:, windows.test_start :].any(axis=1)
     if not (scored & panel.observed[:, : windows.test_start].any(axis=1)).any():

@@ -1,47 +1,155 @@
-"""The orders to place at the start of the period after the last observed one."""
+"""The orders to place on the day of the stock count, with the figures that explain them."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forecasting.data.panel import Panel
-from forecasting.inventory.policy import SAMPLES, Policy
-from forecasting.inventory.terms import Inventory
-from forecasting.models.forecast import Forecast
+from forecasting.data.panel import shards
+from forecasting.inventory.policy import Paths, Policy
+from forecasting.inventory.position import Inventory
+from forecasting.inventory.simulator import Stock, project
+from forecasting.inventory.stakes import periods_followed, total
+from forecasting.inventory.terms import NEVER, Terms
+from forecasting.models.forecast import LEVELS, PUBLISHED, QUANTILE_COLUMNS, Forecast
+
+SAMPLES = 256
+ORDER, PREVIEW, DELISTED = "order", "preview", "delisted"
+TOP_UP, TARGET_STOCK = "top-up to target stock", "target stock"
+SPANS = ("lead time", "review period", "lead time + review period")
+NAME_COLUMNS = ("name", "description")
 
 
-def plan_orders(panel: Panel, forecast: Forecast, policy: Policy, inventory: Inventory) -> pd.DataFrame:
-    """One row per item. Without a stock count there is nothing to subtract, so the quantity is the target."""
-    terms, now = inventory.terms, panel.length
-    counted = ~np.isnan(inventory.on_hand)
-    quantity, target = np.zeros((2, len(panel)))
-    for shard in panel.shards(terms.cover * SAMPLES):
-        own_terms = terms.select(shard)
-        paths = policy.paths(forecast.select(shard), now, own_terms)
-        on_hand = np.nan_to_num(inventory.on_hand[shard])
-        target[shard] = policy.target_stock(paths, own_terms)
-        quantity[shard] = policy.order(paths, on_hand, inventory.arrivals[shard], own_terms)
+def plan_orders(
+    ids: np.ndarray, forecast: Forecast, policy: Policy, inventory: Inventory
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The orders, a row per item; and the distribution of its total demand over each of SPANS."""
+    terms, clock = inventory.next_order, inventory.clock
+    ahead = forecast.horizon - clock.gap - (clock.elapsed > 0)
+    periods = max(int(periods_followed(terms).max()), ahead)
+    stock, parts, totals = inventory.stock(periods), [], []
+    for shard in shards(len(ids), periods * SAMPLES):
+        own, own_terms = forecast.select(shard), terms.select(shard)
+        demand = own.sample_paths(clock.period, periods, policy.correlation, SAMPLES, clock.elapsed)
+        paths = Paths(demand, own.whole_units[:, 0])
+        parts.append(_figures(paths, stock.select(shard), own_terms, policy, ahead))
+        totals.append(_totals(demand, own.mean_path(clock.period, periods, clock.elapsed), own_terms))
+    spans = np.concatenate(totals)
+    figures = pd.concat(parts, ignore_index=True).assign(expected_demand=spans[:, -1, 0])
+    return _order_table(ids, figures, inventory), _demand_table(ids, spans, inventory)
 
-    whole_units = forecast.whole_units[:, 0]
-    quantity = np.where(counted, quantity, target)
-    assumed = ~(counted & inventory.lead_time_given)
-    in_cover = np.arange(forecast.horizon) < (terms.lead_time + terms.review_period)[:, None]
-    orders = pd.DataFrame(
+
+def _figures(paths: Paths, stock: Stock, terms: Terms, policy: Policy, ahead: int) -> pd.DataFrame:
+    quantity, target = policy.order(paths, stock, terms), policy.target_stock(paths, terms)
+    lead_time, cover = terms.lead_time, terms.lead_time + terms.review_period
+    lost_until = np.where(terms.backorders, 0, NEVER)
+
+    def short(arrivals: np.ndarray, periods: int) -> np.ndarray:
+        """`[periods, N, S]`: whether a customer finds the shelf empty."""
+        demand = paths.demand[:periods]
+        return project(demand, replace(stock, arrivals=arrivals), terms, lost_until) < -1e-4 * (1 + demand)
+
+    ordered = stock.arrivals + quantity[:, None] * (np.arange(stock.arrivals.shape[1]) == lead_time[:, None])
+    empty = short(ordered, terms.cover).astype(np.float32)
+    has_run_out = np.logical_or.accumulate(short(stock.arrivals, ahead)).mean(axis=2) >= 0.5
+    plenty = np.quantile(total(paths.demand, 0 * cover, periods_followed(terms)), 0.9, axis=1)
+    return pd.DataFrame(
         {
-            "unique_id": pd.array(panel.ids, dtype=str),
-            "order_quantity": np.where(whole_units, np.ceil(quantity.round(3)), quantity.round(3)),
-            "assumed": assumed,
-            "kind": np.select([~assumed, counted], ["order", "top-up to target stock"], "target stock"),
-            "target_stock": target.round(3),
-            "on_hand": inventory.on_hand,
-            "on_order": inventory.on_order,
-            "expected_demand": (forecast.mean[:, 0] * in_cover).sum(axis=1, dtype=np.float64).round(3),
-            "lead_time": terms.lead_time,
-            "review_period": terms.review_period,
-            "order_date": np.repeat(panel.calendar.first_days(now), len(panel)).astype("datetime64[ms]"),
-            "arrival_date": panel.calendar.first_days(now + terms.lead_time).astype("datetime64[ms]"),
-            **inventory.details,
+            "quantity": quantity,
+            "target": target,
+            "risk_before": (total(empty, 0 * cover, lead_time) > 0).mean(axis=1),
+            "risk_after": (total(empty, lead_time, cover) > 0).mean(axis=1),
+            "runs_out": np.where(has_run_out.any(axis=0), has_run_out.argmax(axis=0), np.nan),
+            "plenty": np.maximum(plenty, target + np.maximum(terms.moq, terms.pack_size).clip(min=1)),
         }
     )
-    if "unit_cost" in orders:
-        orders["value"] = (orders["order_quantity"] * orders["unit_cost"]).round(2)
-    return orders
+
+
+def _spans(terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """`[N, spans]` first periods and ends."""
+    zero, cover = 0 * terms.lead_time, terms.lead_time + terms.review_period
+    return np.column_stack([zero, terms.lead_time, zero]), np.column_stack([terms.lead_time, cover, cover])
+
+
+def _totals(demand: np.ndarray, mean: np.ndarray, terms: Terms) -> np.ndarray:
+    """`[N, spans, 1 + Q]`: the mean, then quantiles."""
+    spans = [
+        np.column_stack(
+            [
+                total(mean.T[..., None].astype(np.float64), start, end),
+                np.quantile(total(demand, start, end), LEVELS[PUBLISHED], axis=1, method="inverted_cdf").T,
+            ]
+        )
+        for start, end in zip(*(edges.T for edges in _spans(terms)), strict=True)
+    ]
+    return np.stack(spans, axis=1).round(3)
+
+
+def _demand_table(ids: np.ndarray, spans: np.ndarray, inventory: Inventory) -> pd.DataFrame:
+    start, end = (edges.ravel() for edges in _spans(inventory.next_order))
+    table = pd.DataFrame(
+        {
+            "unique_id": pd.array(ids, dtype=str).repeat(len(SPANS)),
+            "span": pd.array(np.tile(SPANS, len(ids)), dtype=str),
+            "first_day": inventory.clock.days(start).astype("datetime64[ms]"),
+            "last_day": (inventory.clock.days(end) - 1).astype("datetime64[ms]"),
+            **dict(zip(("mean", *QUANTILE_COLUMNS), spans.reshape(len(start), -1).T, strict=True)),
+        }
+    )
+    return table[start < end].reset_index(drop=True)
+
+
+def _order_table(ids: np.ndarray, figures: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
+    """Without a stock count there is nothing to subtract, so the quantity is the target and no risk is known."""
+    given, terms, clock = inventory.given, inventory.terms, inventory.clock
+    counted, position = given["on_hand"].notna(), given["on_hand"] + inventory.on_order
+    quantity = figures["quantity"].where(counted, figures["target"]).round(3)
+    order_date = clock.as_of + inventory.days_to_order_day
+    kind, reason = _standing(inventory, order_date)
+    runs_out = figures["runs_out"].where(counted)
+    run_out_date = pd.Series(clock.days(runs_out.fillna(0).to_numpy(np.int64)).astype("datetime64[ms]"))
+    orders = pd.DataFrame(
+        {
+            "unique_id": pd.array(ids, dtype=str),
+            "order_quantity": quantity,
+            "assumed": ~np.isin(kind, (ORDER, DELISTED)),
+            "kind": kind,
+            "target_stock": figures["target"].round(3),
+            "on_hand": given["on_hand"],
+            "on_order": inventory.on_order,
+            "expected_demand": figures["expected_demand"],
+            "lead_time": terms.lead_time,
+            "review_period": inventory.next_order.review_period,
+            "order_date": order_date.astype("datetime64[ms]"),
+            "arrival_date": (clock.days(terms.lead_time) + inventory.days_to_order_day).astype("datetime64[ms]"),
+            **({"supplier": given["supplier"]} if (given["supplier"] != "").any() else {}),
+            **{name: given[name] for name in ("unit_cost", "pack_size", "moq") if given[name].notna().any()},
+            **({"value": (quantity * given["unit_cost"]).round(2)} if given["unit_cost"].notna().any() else {}),
+            "stock_position": position,
+            "risk_before_arrival": figures["risk_before"].where(counted).round(3),
+            "risk_after_arrival": figures["risk_after"].where(counted).round(3),
+            "run_out_date": run_out_date.where(runs_out.notna()),
+            "urgent": (figures["risk_before"] >= 0.5) & counted & terms.active,
+            "overstocked": (position > figures["plenty"]) & (quantity == 0),
+            "overdue": inventory.overdue,
+            "reason": reason,
+            **inventory.attributes.filter(NAME_COLUMNS),
+        }
+    )
+    return orders.iloc[np.argsort(given["supplier"].str.casefold(), kind="stable")].reset_index(drop=True)
+
+
+def _standing(inventory: Inventory, order_date: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's kind, and why it is not an order to send. The first case that holds decides."""
+    given = inventory.given
+    next_day = pd.Series(order_date).dt.strftime("Not an order day: the next is %A %Y-%m-%d.")
+    cases: list[tuple[Any, str, Any]] = [
+        (~inventory.terms.active, DELISTED, "The item is not active."),
+        (given["on_hand"].isna(), TARGET_STOCK, "On-hand stock was not given."),
+        (given["lead_time"].isna(), TOP_UP, "The lead time was not given."),
+        (inventory.doubt is not None, PREVIEW, inventory.doubt or ""),
+        (inventory.days_to_order_day > 0, PREVIEW, next_day.to_numpy(str)),
+    ]
+    holds, kinds, reasons = zip(*cases, strict=True)
+    return np.select(holds, kinds, ORDER), np.select(holds, reasons, "")

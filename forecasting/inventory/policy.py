@@ -1,54 +1,59 @@
 """How a forecast and a stock position become an order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from forecasting.inventory.lots import cheapest_lot, lots_around
+from forecasting.inventory.simulator import Stock
+from forecasting.inventory.stakes import periods_followed, weigh
 from forecasting.inventory.terms import Terms
 from forecasting.models.forecast import Forecast
 
-SAMPLES = 128
-HIGHEST_FRACTILE = 0.995
+
+class Paths(NamedTuple):
+    demand: np.ndarray  # [P, N, S], from the period of the order
+    whole_units: np.ndarray  # [N]
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Project stock along sample paths, and order a fractile of what would be missing.
+    """Order a unit while the sale it may save outweighs its expected holding and waste.
 
-    Sales lost before the order arrives are gone, so it does not replace them. The fractile is the
-    newsvendor's, `stockout / (stockout + holding_weight * holding * review_period)`.
+    Stock is projected to the order's arrival along each path, so sales lost before then are not replaced.
+    With the defaults this is the textbook's newsvendor and base-stock rule.
     """
 
     correlation: float = 0.0  # between the forecast errors of any two periods
-    # Above 1 because a spare unit often outstays the review period; tuned for each model.
-    holding_weight: float = 1.0
+    discount: float = 0.0  # per review period, on holding a spare unit beyond its own
+    stockout_weight: float = 1.0
+    allowance: float = 1.0  # how much of the shortfall that a target fill rate permits is planned for
 
-    def paths(self, forecast: Forecast, origin: int, terms: Terms) -> np.ndarray:
-        """`[cover, N, samples]` demand, and none after the arrival of each item's next order."""
-        paths = forecast.sample_paths(origin, terms.cover, self.correlation, SAMPLES)
-        paths[np.arange(terms.cover)[:, None] >= terms.lead_time + terms.review_period] = 0
-        return paths
+    def paths(self, forecast: Forecast, period: int, terms: Terms, samples: int, elapsed: float = 0) -> Paths:
+        periods = int(periods_followed(terms).max())
+        demand = forecast.sample_paths(period, periods, self.correlation, samples, elapsed)
+        return Paths(demand, forecast.whole_units[:, forecast.latest(period)])
 
-    def order(self, paths: np.ndarray, on_hand: np.ndarray, arrivals: np.ndarray, terms: Terms) -> np.ndarray:
-        """`[N]` quantities. `arrivals` is `[N, cover]`: the stock already on its way."""
-        stock = np.repeat(on_hand.astype(np.float32)[:, None], SAMPLES, axis=1)
-        lowest = np.zeros_like(stock)
-        for period, demand in enumerate(paths):
-            if arrivals[:, period].any():
-                stock += arrivals[:, period, None].astype(np.float32)
-            stock -= demand
-            if period < terms.lead_time.max():
-                np.maximum(stock, np.where(period < terms.lead_time, 0, -np.inf)[:, None].astype("f"), out=stock)
-            np.minimum(lowest, stock, out=lowest)
-        return self._fractile(0 - lowest, terms)
+    def order(self, paths: Paths, stock: Stock, terms: Terms) -> np.ndarray:
+        """`[N]` quantities."""
+        return self._size(paths, stock, terms, lost_until=terms.lead_time * ~terms.backorders)
 
-    def target_stock(self, paths: np.ndarray, terms: Terms) -> np.ndarray:
+    def target_stock(self, paths: Paths, terms: Terms) -> np.ndarray:
         """`[N]`: the stock, on hand and on order, that sees an item through lead time and review period."""
-        return self._fractile(paths.sum(axis=0), terms)
+        zero = np.zeros(len(terms))
+        nothing = Stock(zero, zero[:, None], zero[:, None])
+        return self._size(paths, nothing, replace(terms, moq=zero, pack_size=zero), lost_until=zero)
 
-    def _fractile(self, needs: np.ndarray, terms: Terms) -> np.ndarray:
-        holding = self.holding_weight * terms.holding_cost * terms.review_period
-        fractile = terms.stockout_cost / np.maximum(terms.stockout_cost + holding, 1e-300)
-        rank = (np.minimum(fractile, HIGHEST_FRACTILE) * SAMPLES).astype(np.intp)
-        chosen = np.sort(needs, axis=1)[np.arange(len(needs)), rank]
-        return np.where(fractile > 0, chosen, 0).astype(np.float64)
+    def _size(self, paths: Paths, stock: Stock, terms: Terms, lost_until: np.ndarray) -> np.ndarray:
+        weighted = replace(terms, stockout_cost=terms.stockout_cost * self.stockout_weight)
+        stakes = weigh(paths.demand, stock, weighted, self.discount, lost_until)
+        quantity, least = cheapest_lot(stakes, terms, paths.whole_units), np.zeros(len(terms))
+        if len(items := np.flatnonzero(terms.fill_rate)):
+            least[items] = stakes.select(items).to_serve(1 - self.allowance * (1 - terms.fill_rate[items]))
+        if len(items := np.flatnonzero(terms.min_stock)):
+            on_display = np.quantile(stakes.needs[stakes.last, items], 0.5, axis=1, method="higher")
+            least[items] = np.maximum(least[items], on_display + terms.min_stock[items])
+        if least.any():
+            quantity = np.maximum(quantity, lots_around(least, terms, paths.whole_units)[1])
+        return quantity * terms.active

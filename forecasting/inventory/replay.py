@@ -1,121 +1,109 @@
-"""Past demand replayed through the simulator, with a model placing the orders."""
+"""Past demand replayed through the simulator, with a model or a rule of thumb placing the orders."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
-from forecasting.data.lagged import values_ahead
-from forecasting.data.panel import Panel
-from forecasting.data.trailing import moving_average
-from forecasting.evaluation.significance import clearly_dearer
-from forecasting.inventory.policy import Policy
-from forecasting.inventory.simulator import Ledger, simulate
+from forecasting.data.panel import shards
+from forecasting.inventory.costs import Costs
+from forecasting.inventory.demand import Demand
+from forecasting.inventory.lots import lots_around
+from forecasting.inventory.policy import Paths, Policy
+from forecasting.inventory.simulator import Ledger, OrderRule, Stock, simulate
+from forecasting.inventory.stakes import periods_followed
 from forecasting.inventory.terms import Terms
-from forecasting.models.forecast import Q10, Q90, Forecast
+from forecasting.models.forecast import Forecast
 
-# None is under 1: a short window ends before spare stock is paid for, and would favour it.
-HOLDING_WEIGHTS = (1.5, 2.25, 3.5, 5.0)
-ITEMS_THAT_STAND_ALONE = 20
-
-
-@dataclass(frozen=True)
-class Costs:
-    """Each field is `[N, T]`, and zero in the periods that no order could reach."""
-
-    holding: np.ndarray
-    stockout: np.ndarray
-    demand: np.ndarray
-    sold: np.ndarray
-
-    @staticmethod
-    def join(parts: list["Costs"]) -> "Costs":
-        return Costs(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Costs)))
-
-    def summary(self) -> dict[str, float]:
-        holding, stockout, demand, sold = (
-            float(values.sum(dtype=np.float64)) for values in (self.holding, self.stockout, self.demand, self.sold)
-        )
-        return {
-            "holding_cost": holding,
-            "stockout_cost": stockout,
-            "total_cost": holding + stockout,
-            "fill_rate": sold / demand if demand else 1.0,
-        }
-
-    def samples(self, terms: Terms) -> np.ndarray:
-        """Total cost in pieces that are nearly independent: items, or where they are few, their order cycles."""
-        total = self.holding.astype(np.float64) + self.stockout
-        if len(total) >= ITEMS_THAT_STAND_ALONE:
-            return total.sum(axis=1)
-        return np.add.reduceat(total, np.arange(0, total.shape[1], terms.cover), axis=1).ravel()
+SAMPLES = 128
+PATH_CELLS_KEPT = 40_000_000
+USUAL_PRACTICE, PERFECT_FORESIGHT = "usual_practice", "perfect_foresight"
 
 
 class Replay:
-    """The periods from `start` to the panel's end. Every policy meets the same demand and opening stock."""
+    """The periods from `start` to the end of `past`. Every rule meets the same demand and opening stock."""
 
-    def __init__(self, panel: Panel, terms: Terms, start: int) -> None:
-        self.terms, self.start = terms, start
-        periods = np.arange(start, panel.length)
-        usual = moving_average(panel.y, panel.frequency.average_window, periods).astype(np.float64)
-        self.opening_stock = _in_units(usual[:, :1] * (terms.lead_time[:, None] + 1), panel, periods[:1])[:, 0]
-        # An empty shelf hid the demand. It was at least what sold, and probably about the usual.
-        hidden = ~panel.observed[:, start:] & ~panel.closed[:, start:] & ~panel.closed_ahead(periods, 1)[..., 0]
-        estimate = _in_units(np.fmax(usual, panel.sales[:, start:]) * hidden, panel, periods)
-        self.demand = np.where(panel.observed[:, start:], panel.y[:, start:], estimate)
+    def __init__(self, past: Demand, terms: Terms, start: int) -> None:
+        self.past, self.terms, self.start = past, terms, start
+        self.demand = np.nan_to_num(past.units[:, start - past.first :]).astype(np.float64)
+        self.reviews = terms.reviews(start, past.end)
+        until_first_arrival = (self.reviews > 0).argmax(axis=1) + terms.lead_time
+        opening = past.usual(start)[0] * np.minimum(until_first_arrival + 1, terms.shelf_life)
+        self.opening_stock = np.where(past.whole_units(start), np.rint(opening), opening)
 
-        # Count from the arrival of the first order that a model could base on any history.
-        reviews = (periods - start) % terms.review_period[:, None] == 0
-        informed = reviews & panel.has_history(periods)
+        # Count from the arrival of the first order that could be based on any history.
+        periods = np.arange(start, past.end)
+        informed = (self.reviews > 0) & (past.launch[:, None] < periods) & terms.active[:, None]
         first_order = np.where(informed.any(axis=1), informed.argmax(axis=1), len(periods))
         self.counted = periods - start >= (first_order + terms.lead_time)[:, None]
 
-    def ledger(self, policy: Policy, paths: Callable[[int], np.ndarray]) -> Ledger:
-        def order(period: int, on_hand: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
-            return policy.order(paths(self.start + period), on_hand, arrivals, self.terms)
-
-        return simulate(self.demand, self.opening_stock, self.terms, order)
+    def ledger(self, rule: OrderRule) -> Ledger:
+        return simulate(self.demand, self.opening_stock, self.terms, self.reviews, rule)
 
     def costs(self, ledger: Ledger) -> Costs:
-        holding = ledger.stock * self.terms.holding_cost[:, None]
-        stockout = ledger.lost * self.terms.stockout_cost[:, None]
-        return Costs(*((values * self.counted).astype("f") for values in (holding, stockout, self.demand, ledger.sold)))
+        return Costs.of(ledger, self.demand, self.counted, self.terms)
 
+    def following(self, policy: Policy, forecast: Forecast, drawn: dict[int, Paths] | None = None) -> OrderRule:
+        """Rules that are handed the same `drawn` share their paths."""
 
-def tune_policy(past: Panel, forecast: Forecast, terms: Terms) -> Policy:
-    """Tune on the periods from the forecast's first origin on. The textbook rule stays unless clearly beaten."""
-    textbook = Policy(correlation=_error_correlation(past, forecast, terms.cover))
-    replay = Replay(past, terms, int(forecast.origins[0]))
-    paths = lru_cache(maxsize=16)(lambda origin: textbook.paths(forecast, origin, terms))
+        def order(period: int, items: np.ndarray, stock: Stock, terms: Terms) -> np.ndarray:
+            paths = {} if drawn is None else drawn
+            if period not in paths:
+                now = self.start + period
+                paths[period] = policy.paths(forecast.known_at(now).select(items), now, terms, SAMPLES)
+            return policy.order(paths[period], stock, terms)
 
-    def cost(policy: Policy) -> np.ndarray:
-        return replay.costs(replay.ledger(policy, paths)).samples(terms)
+        return order
 
-    rivals = {rival: cost(rival) for rival in (replace(textbook, holding_weight=w) for w in HOLDING_WEIGHTS)}
-    usual = cost(textbook)
-    better = [rival for rival, samples in rivals.items() if clearly_dearer(usual, samples)]
-    return min(better, key=lambda rival: rivals[rival].sum(), default=textbook)
+    def compare(self, policies: Sequence[Policy], forecast: Forecast) -> list[Costs]:
+        """The costs of policies that agree on the correlation, and so can order from the same paths."""
+        cells = int((self.reviews > 0).sum(axis=1).mean() + 1) * int(periods_followed(self.terms).max()) * SAMPLES
+        parts = []
+        for shard in shards(len(self.terms), cells, PATH_CELLS_KEPT):
+            part = Replay(self.past.select(shard), self.terms.select(shard), self.start)
+            drawn: dict[int, Paths] = {}
+            rules = (part.following(policy, forecast.select(shard), drawn) for policy in policies)
+            parts.append([part.costs(part.ledger(rule)) for rule in rules])
+        return [Costs.join(list(costs)) for costs in zip(*parts, strict=True)]
 
+    def usual_practice(self, stockout_weight: float = 1.0) -> OrderRule:
+        """Top the stock position up to the moving average over the cover, plus the textbook's safety stock."""
 
-def _error_correlation(past: Panel, forecast: Forecast, cover: int) -> float:
-    """The mean correlation between errors in different periods of one forecast."""
-    width = (forecast.quantiles[..., Q90] - forecast.quantiles[..., Q10])[..., :cover]
-    errors = (values_ahead(past, forecast.origins, forecast.horizon) - forecast.mean)[..., :cover]
-    usable = ~np.isnan(errors) & (width > 0)
-    scaled = np.where(usable, np.clip(errors / np.where(usable, width, 1), -2, 2), 0).astype(np.float64)
-    count, squares = usable.sum(axis=2), (scaled**2).sum(axis=2)
-    pairs = (count * (count - 1)).sum()
-    if not pairs or not squares.any():
-        return 0.0
-    covariance = (scaled.sum(axis=2) ** 2 - squares).sum() / pairs
-    # From a few items over a few orders, a correlation is mostly chance, and would buy needless stock.
-    samples = len(past) * (past.length - forecast.origins[0]) / cover
-    correlation = covariance / (squares.sum() / count.sum()) * samples / (samples + 20)
-    return round(float(np.clip(correlation, 0, 0.9)), 2)
+        def order(period: int, items: np.ndarray, stock: Stock, terms: Terms) -> np.ndarray:
+            past, now = self.past.select(items), self.start + period
+            (mean, deviation), whole_units = past.usual(now), past.whole_units(now)
+            under = terms.stockout_cost * stockout_weight * terms.priced
+            over = terms.holding_cost * terms.served + terms.waste_cost * (terms.shelf_life <= terms.review_period)
+            service = np.maximum(under / np.maximum(under + over, 1e-300), terms.fill_rate).clip(0.005, 0.995)
+            cover = terms.lead_time + terms.served
+            safety = ndtri(service) * deviation * np.sqrt(cover)
+            target = mean * cover + np.where(terms.min_stock > 0, np.maximum(safety, terms.min_stock), safety)
+            missing = np.where(whole_units, np.rint(target), target) - stock.on_hand - stock.arrivals.sum(axis=1)
+            return lots_around(missing.clip(min=0), terms, whole_units)[1]
 
+        return order
 
-def _in_units(amounts: np.ndarray, panel: Panel, periods: np.ndarray) -> np.ndarray:
-    """Whole numbers with the same running total, for the series that are counted in them."""
-    whole = np.diff(np.rint(amounts.cumsum(axis=1)), axis=1, prepend=0)
-    return np.where(panel.whole_units(periods), whole, amounts)
+    def perfect_foresight(self) -> OrderRule:
+        """The policy, shown the demand to come. Beyond the last period that is the item's mean."""
+        reach = int(periods_followed(self.terms).max())
+        coming = np.pad(self.demand, ((0, 0), (0, reach)), "mean").T.astype(np.float32)
+        whole_units = self.past.whole_units(self.past.end)
+
+        def order(period: int, items: np.ndarray, stock: Stock, terms: Terms) -> np.ndarray:
+            paths = Paths(coming[period : period + reach, items, None], whole_units[items])
+            return Policy(allowance=0).order(paths, stock, terms)
+
+        return order
+
+    def references(self) -> dict[str, Costs]:
+        rules = {USUAL_PRACTICE: self.usual_practice(), PERFECT_FORESIGHT: self.perfect_foresight()}
+        return {name: self.costs(self.ledger(rule)) for name, rule in rules.items()}
+
+    def service_curve(self, policy: Policy, forecast: Forecast, weights: Sequence[float]) -> list[list[Costs]]:
+        """The policy's costs and usual practice's, had stock-outs been feared `weights` times as much."""
+        by_cost = replace(self.terms, fill_rate=np.zeros(len(self.terms)), priced=np.ones(len(self.terms), bool))
+        replay = Replay(self.past, by_cost, self.start)
+        policies = [replace(policy, stockout_weight=policy.stockout_weight * weight) for weight in weights]
+        usual = [replay.costs(replay.ledger(replay.usual_practice(weight))) for weight in weights]
+        return [replay.compare(policies, forecast), usual]

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 # The last level is not published; it gives sample paths their upper tail.
 LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 PUBLISHED = slice(0, 11)
+QUANTILE_COLUMNS = [f"q{round(100 * level):02d}" for level in LEVELS[PUBLISHED]]
 DECILES = slice(1, 10)
 Q10, MEDIAN, Q90 = 1, 5, 9
 
@@ -35,19 +36,50 @@ class Forecast:
         arrays = zip(*((part.mean, part.quantiles, part.whole_units) for part in parts), strict=True)
         return Forecast(parts[0].origins, *map(np.concatenate, arrays))
 
-    def sample_paths(self, origin: int, periods: int, correlation: float, samples: int) -> np.ndarray:
-        """`[periods, N, samples]` demand from one origin, with `correlation` between any two periods.
+    def latest(self, period: int) -> int:
+        """The place of the last origin that is not after `period`."""
+        return int(np.searchsorted(self.origins, period, side="right")) - 1
 
-        All series share the same random draws, so an item's paths do not depend on its neighbours.
+    def known_at(self, period: int) -> "Forecast":
+        return self._from_places(slice(self.latest(period), self.latest(period) + 1))
+
+    def since(self, period: int) -> "Forecast":
+        """From the origins from `period` on; failing any, from the last."""
+        return self._from_places(slice(min(self.latest(period - 1) + 1, len(self.origins) - 1), None))
+
+    def mean_path(self, start: int, periods: int, elapsed: float = 0) -> np.ndarray:
+        """`[N, periods]`, over the same periods as `sample_paths`."""
+        return self._steps(self.mean, start, periods, elapsed)
+
+    def sample_paths(
+        self, start: int, periods: int, correlation: float, samples: int, elapsed: float = 0
+    ) -> np.ndarray:
+        """`[periods, N, samples]` demand, with `correlation` between any two periods.
+
+        The paths begin when a share `elapsed` of period `start` has passed. All series share the same random
+        draws, so an item's paths do not depend on its neighbours.
         """
-        at = int(np.searchsorted(self.origins, origin))
-        quantiles = np.ascontiguousarray(self.quantiles[:, at, :periods].transpose(1, 0, 2))
+        quantiles = np.ascontiguousarray(self._steps(self.quantiles, start, periods, elapsed).transpose(1, 0, 2))
         paths = quantiles @ _interpolation_weights(periods, correlation, samples)
         np.maximum(paths, 0, out=paths)
-        return np.rint(paths, out=paths, where=self.whole_units[:, at, None])
+        whole_units = self.whole_units[:, self.latest(start), None]
+        return np.rint(paths, out=paths, where=True if whole_units.all() else whole_units)
+
+    def _from_places(self, places: slice) -> "Forecast":
+        return Forecast(
+            self.origins[places], self.mean[:, places], self.quantiles[:, places], self.whole_units[:, places]
+        )
+
+    def _steps(self, values: np.ndarray, start: int, periods: int, elapsed: float) -> np.ndarray:
+        """From the latest origin. Beyond the horizon its last week of steps repeats, to follow spare stock by."""
+        at, repeated = self.latest(start), min(self.horizon, 7)
+        steps = start - self.origins[at] + np.arange(periods + 1)
+        steps = np.minimum(steps, self.horizon - repeated + (steps - self.horizon) % repeated)
+        values = values[:, at][:, steps]
+        return values[:, :-1] + np.float32(elapsed) * np.diff(values, axis=1) if elapsed else values[:, :-1]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _interpolation_weights(periods: int, correlation: float, samples: int) -> np.ndarray:
     """`[periods, Q, samples]` weights that turn quantiles into draws from a Gaussian copula."""
     # Whitened and mirrored, so that few draws carry the intended correlation and no chance one. Each

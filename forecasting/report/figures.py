@@ -6,11 +6,13 @@ import numpy as np
 
 from forecasting.models.forecast import Q10, Q90
 from forecasting.night import Night
+from forecasting.report.wording import model_label
 
 Figure = dict[str, Any]
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY, BAND = "#0072B2", "#E69F00", "#555555", "rgba(0, 114, 178, 0.2)"
+PURPLE = "#CC79A7"
 HORIZONS_OF_HISTORY = 4
 
 
@@ -18,15 +20,28 @@ def cost_figure(night: Night) -> Figure:
     costs = night.costs.sort_values("total_cost", ascending=False)
     bars = [
         {"type": "bar", "orientation": "h", "name": label, "marker": {"color": colour}}
-        | {"y": costs["model"].tolist(), "x": costs[column].round(2).tolist()}
+        | {"y": costs["model"].map(model_label).tolist(), "x": costs[column].round(2).tolist()}
         for label, column, colour in (
             ("Holding", "holding_cost", BLUE),
             ("Stock-out", "stockout_cost", ORANGE),
+            ("Waste", "waste_cost", PURPLE),
         )
+        if column != "waste_cost" or costs[column].any()
     ]
     unit = "Cost (default costs)" if night.problem.inventory.default_costs else "Cost (your currency)"
     layout = _layout(130 + 32 * len(costs), x_title=unit, y_title="")
     return {"data": bars, "layout": {**layout, "barmode": "stack"}}
+
+
+def service_figure(night: Night) -> Figure:
+    lines = [
+        {"type": "scatter", "mode": "lines+markers", "name": model_label(str(name)), "line": {"color": colour}}
+        | {"x": points["average_stock"].round(2).tolist(), "y": points["fill_rate"].round(4).tolist()}
+        for (name, points), colour in zip(night.service_curve.groupby("model", sort=False), (BLUE, GREY), strict=True)
+    ]
+    layout = _layout(320, x_title="Average stock (units)", y_title="Fill rate (share of demand served)")
+    layout["yaxis"] |= {"tickformat": ".1~%", "rangemode": "normal"}
+    return {"data": lines, "layout": layout}
 
 
 def forecast_figure(night: Night, series: int) -> Figure:

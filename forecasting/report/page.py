@@ -8,7 +8,7 @@ from plotly.offline import get_plotlyjs
 
 from forecasting.night import Night
 from forecasting.report import wording
-from forecasting.report.figures import cost_figure, forecast_figure
+from forecasting.report.figures import cost_figure, forecast_figure, service_figure
 
 ITEMS_PLOTTED = 12
 
@@ -26,7 +26,11 @@ def render_report(night: Night, name: str) -> str:
             problem=problem,
             wording=wording,
             items=problem.panel.ids[largest].tolist(),
-            figures=[cost_figure(night), *(forecast_figure(night, series) for series in largest)],
+            figures=[
+                cost_figure(night),
+                service_figure(night),
+                *(forecast_figure(night, series) for series in largest),
+            ],
             plotly=get_plotlyjs(),
         )
     )

@@ -1,10 +1,16 @@
 """What the terminal, the report and the workbook all say."""
 
+import math
+
 import pandas as pd
 
+from forecasting.inventory.orders import ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.replay import PERFECT_FORESIGHT, USUAL_PRACTICE
 from forecasting.models.ensemble import Ensemble
 from forecasting.night import Night
+from forecasting.what_if import Scenario
 
+SCENARIO_HEADING = "Inventory cost in the backtest, on the published terms and the new ones"
 TARGET_STOCK_WARNING = (
     "On-hand stock or lead time was not given. The column target_stock is what to have on hand and on order, together."
 )
@@ -16,19 +22,49 @@ def cost_heading(night: Night) -> str:
 
 
 def cost_table(night: Night) -> pd.DataFrame:
-    """As text, cheapest first."""
-    rows = night.costs.merge(night.metrics).sort_values("total_cost", kind="stable")
-    money = "{:,.0f}".format if rows["total_cost"].max() >= 10_000 else "{:,.2f}".format
+    """As text: the models, cheapest first, then the references."""
+    rows = night.costs.merge(night.metrics, "left")
+    rows = pd.concat([rows[~rows["reference"]].sort_values("total_cost", kind="stable"), rows[rows["reference"]]])
+    table = _cost_columns(rows).assign(WQL=_shown(rows["wql"], "{:.4f}").mask(rows["reference"], ""))
+    table["Model"] += (rows["model"] == night.champion).map({True: " (champion)", False: ""})
+    return table
+
+
+def scenario_table(scenario: Scenario) -> pd.DataFrame:
+    rows = scenario.costs.sort_values("model", key=lambda models: pd.Series(models.factorize()[0]), kind="stable")
+    return pd.concat([rows["scenario"].rename("Terms"), _cost_columns(rows)], axis=1)
+
+
+def _cost_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    money = _money(rows["total_cost"].max())
     return pd.DataFrame(
         {
-            "Model": rows["model"] + rows["champion"].map({True: " (champion)", False: ""}),
-            "Holding": rows["holding_cost"].map(money),
-            "Stock-out": rows["stockout_cost"].map(money),
-            "Total": rows["total_cost"].map(money),
+            "Model": rows["model"].map(model_label),
+            "Holding": _shown(rows["holding_cost"], money),
+            "Stock-out": _shown(rows["stockout_cost"], money),
+            **({"Waste": _shown(rows["waste_cost"], money)} if rows["waste_cost"].any() else {}),
+            "Total": _shown(rows["total_cost"], money),
             "Fill rate": _shown(rows["fill_rate"], "{:.1%}"),
-            "WQL": _shown(rows["wql"], "{:.4f}"),
+            "Stock": _shown(rows["average_stock"], "{:,.0f}" if rows["average_stock"].max() >= 100 else "{:.1f}"),
         }
     )
+
+
+def model_label(name: str) -> str:
+    return name.replace("_", " ") if name in (USUAL_PRACTICE, PERFECT_FORESIGHT) else name
+
+
+def saving_sentence(night: Night) -> str:
+    costs = night.costs.set_index("model")
+    usual = costs["total_cost"][USUAL_PRACTICE]
+    saving, low, high = (costs[column][night.champion] for column in ("saving", "saving_low", "saving_high"))
+    money = _money(usual).format
+    sentence = f"Its orders cost {money(abs(saving))} {'less' if saving >= 0 else 'more'} than usual practice"
+    sentence += f" ({abs(saving) / usual:.0%})." if usual else "."
+    if math.isnan(low):
+        return f"{sentence} The backtest is too short to say how sure that is."
+    doubt = ", so the difference may be chance" if low < 0 < high else ""
+    return f"{sentence} With 95% confidence the saving is {money(low)} to {money(high)}{doubt}."
 
 
 def accuracy_table(night: Night) -> pd.DataFrame:
@@ -67,19 +103,41 @@ def terms_sentence(night: Night) -> str:
 
 
 def orders_sentence(night: Night) -> str:
-    orders = night.orders
-    real = orders[~orders["assumed"]]
-    sentences = []
-    if len(real):
-        quantity = real["order_quantity"]
+    orders, sentences = night.orders, []
+    if len(real := orders[orders["kind"] == ORDER]):
+        sentences.append(f"Order {_amount(real, real['order_quantity'])}, on {real['order_date'].iloc[0]:%Y-%m-%d}.")
+    for reason, rows in orders[orders["kind"] == PREVIEW].groupby("reason"):
+        sentences.append(f"Preview only, not to be sent: {_amount(rows, rows['order_quantity'])}. {reason}")
+    if assumed := orders["kind"].isin([TARGET_STOCK, TOP_UP]).sum():
         sentences.append(
-            f"Order {quantity.sum():,.0f} units of {(quantity > 0).sum():,} of {len(real):,} items, "
-            f"on {real['order_date'].iloc[0]:%Y-%m-%d}."
+            f"The order files give target stock, not an order, for {_items(assumed)}. {TARGET_STOCK_WARNING}"
         )
-    if assumed := len(orders) - len(real):
-        items = f"{assumed:,} item{'' if assumed == 1 else 's'}"
-        sentences.append(f"The order files give target stock, not an order, for {items}. {TARGET_STOCK_WARNING}")
-    return " ".join(sentences)
+    flags = {"Likely to run out before the order arrives": orders["urgent"], "Overstocked": orders["overstocked"]}
+    sentences += [f"{flag}: {_items(marked.sum())}." for flag, marked in flags.items() if marked.any()]
+    return " ".join(sentences) or "Every item is delisted, so there is nothing to order."
+
+
+def scenario_sentence(scenario: Scenario) -> str:
+    orders = scenario.orders
+    new, old = (_amount(orders, orders[column]) for column in ("order_quantity", "published_quantity"))
+    what = "target stock" if (orders["kind"] == TARGET_STOCK).all() else "order"
+    return f"The {what} would be {new}. As published it is {old}."
+
+
+def _amount(rows: pd.DataFrame, quantity: pd.Series) -> str:
+    amount = f"{quantity.sum():,.0f} units of {(quantity > 0).sum():,} of {_items(len(rows))}"
+    if "unit_cost" not in rows or rows["unit_cost"].isna().all():
+        return amount
+    priced = "at least " if rows["unit_cost"][quantity > 0].isna().any() else ""
+    return f"{amount}, worth {priced}{(quantity * rows['unit_cost']).round(2).sum():,.2f}"
+
+
+def _items(count: int) -> str:
+    return f"{count:,} item{'' if count == 1 else 's'}"
+
+
+def _money(largest: float) -> str:
+    return "{:,.0f}" if largest >= 10_000 else "{:,.2f}"
 
 
 def _shown(values: pd.Series, pattern: str) -> pd.Series:

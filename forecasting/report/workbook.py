@@ -1,28 +1,52 @@
-"""orders.xlsx: real orders on one sheet, target stock on another, so that neither passes for the other."""
+"""orders.xlsx: real orders, previews and target stock on sheets of their own, so that none passes for another."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import xlsxwriter
+from xlsxwriter import Workbook
+
+from forecasting.inventory.orders import DELISTED, PREVIEW
+from forecasting.report.purchase_order import add_purchase_order, purchase_orders
+from forecasting.report.sheets import open_workbook, write_table
+
+ORDER_SHEET, PREVIEW_SHEET, TARGET_SHEET = SHEETS = ("Order", "Preview, do not send", "Target stock, not an order")
+# What a buyer looks at comes first. A sheet that is not an order says so at the start of each row.
+LEADING = ["supplier", "name", "description", "value", "arrival_date", "urgent", "overstocked", "stock_position"]
+LEADING += ["expected_demand", "risk_before_arrival", "risk_after_arrival", "run_out_date", "overdue"]
+FIRST = {
+    ORDER_SHEET: ["unique_id", "order_quantity"],
+    PREVIEW_SHEET: ["unique_id", "order_quantity", "published_quantity", "reason"],
+    TARGET_SHEET: ["unique_id", "target_stock", "kind", "reason"],
+}
 
 
 def write_workbook(path: Path, orders: pd.DataFrame, name: str) -> None:
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd", "constant_memory": True}) as book:
-        bold = book.add_format({"bold": True, "bottom": 1})
-        for assumed, rows in orders.groupby("assumed"):
-            title = "Target stock, not an order" if assumed else "Order"
-            if assumed:
-                first = ["unique_id", "target_stock", "kind"]
-                rows = rows[[*first, *rows.columns.drop(first)]]
-            sheet = book.add_worksheet(title)
-            sheet.set_header(f"&L{name}&C{title}")
-            sheet.write_row(0, 0, rows.columns, bold)
-            cells = rows.astype(object).where(rows.notna(), None)
-            for number, row in enumerate(cells.itertuples(index=False), 1):
-                for column, cell in enumerate(row):
-                    # Names from users' files stay text: never a formula, a link or a number.
-                    (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
-            sheet.set_column(0, 0, min(60, max(12, int(rows["unique_id"].str.len().max()) + 4)))
-            sheet.set_column(1, len(rows.columns) - 1, 20)
-            sheet.freeze_panes(1, 1)
-            sheet.autofilter(0, 0, len(rows), len(rows.columns) - 1)
+    """Each supplier's purchase order is a further sheet, and a file of its own in a folder beside `path`."""
+    sheets = np.select([~orders["assumed"], orders["kind"] == PREVIEW], [ORDER_SHEET, PREVIEW_SHEET], TARGET_SHEET)
+    # Delisted items alone do not make an order.
+    if (orders["assumed"] | (orders["kind"] == DELISTED)).all() and orders["assumed"].any():
+        sheets[sheets == ORDER_SHEET] = min(sheets[orders["assumed"]])
+    with open_workbook(path) as book:
+        for title, rows in orders.groupby(sheets):
+            _add_list(book, str(title), rows, name)
+        for title, lines in purchase_orders(orders, taken=SHEETS).items():
+            add_purchase_order(book, title, lines, name)
+            path.with_name("purchase_orders").mkdir(exist_ok=True)
+            with open_workbook(path.with_name("purchase_orders") / f"{title}.xlsx") as own:
+                add_purchase_order(own, title, lines, name)
+
+
+def _add_list(book: Workbook, title: str, rows: pd.DataFrame, name: str) -> None:
+    leading = [column for column in (*FIRST[title], *LEADING) if column in rows]
+    rows = rows[[*leading, *rows.columns.drop(leading)]]
+    sheet = book.add_worksheet(title)
+    sheet.set_header(f"&L{name}&C{title}")
+    sheet.set_landscape()
+    write_table(book, sheet, rows, top=0)
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, len(rows), len(rows.columns) - 1)
+    for flag, colour in (("urgent", "#F9D9C3"), ("overstocked", "#CFE5F5")):
+        at = list(rows.columns).index(flag)
+        marked = {"type": "cell", "criteria": "==", "value": "TRUE", "format": book.add_format({"bg_color": colour})}
+        sheet.conditional_format(1, at, len(rows), at, marked)

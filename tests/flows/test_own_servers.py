@@ -9,14 +9,18 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from datetime import date, timedelta
 
 import httpx
+import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
 from tests.support import ROOT, poisson_table
 
 pytestmark = pytest.mark.slow
+
+SCHEDULED = {"flow_runs": {"state": {"type": {"any_": ["SCHEDULED"]}}}}
 
 
 def free_port():
@@ -45,6 +49,7 @@ def servers(tmp_path_factory):
         **os.environ,
         **addresses,
         "PREFECT_UI_ENABLED": "0",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "2",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "0",
     }
     commands = [
@@ -89,16 +94,37 @@ def test_a_server_that_is_down_is_named_without_its_password(nightcast, servers,
     assert not (tmp_path / "nightcast-data" / "published").exists()
 
 
-def test_the_deployment_in_prefect_yaml_runs_on_a_worker(nightcast, servers, tmp_path):
+def test_the_deployments_in_prefect_yaml_run_on_a_worker(nightcast, servers, tmp_path):
     shutil.copy(ROOT / "prefect.yaml", tmp_path)
-    poisson_table().to_parquet(tmp_path / "shop.parquet")
-    paths = {"NIGHTCAST_HOME": str(tmp_path / "home"), "NIGHTCAST_SOURCE": str(tmp_path / "shop.parquet")}
-    for command in (
-        "work-pool create nightcast --type process",
-        "deploy --all",
-        "deployment run nightcast/nightly",
-        "worker start --pool nightcast --run-once",
-    ):
-        prefect = [nightcast.bin / "python", "-P", "-m", "prefect", "--no-prompt", *command.split()]
-        subprocess.run(prefect, cwd=tmp_path, env={**os.environ, **servers, **paths}, check=True, timeout=300)
-    assert_recorded(servers, tmp_path / "home", "shop")
+    poisson_table(start=date.today() - timedelta(142)).to_parquet(tmp_path / "shop.parquet")
+    home = tmp_path / "home"
+    environment = {
+        **os.environ,
+        **servers,
+        "NIGHTCAST_HOME": str(home),
+        "NIGHTCAST_SOURCE": str(tmp_path / "shop.parquet"),
+    }
+
+    def prefect(command, *more):
+        program = [nightcast.bin / "python", "-P", "-m", "prefect", "--no-prompt"]
+        subprocess.run([*program, *command.split(), *more], cwd=tmp_path, env=environment, check=True, timeout=300)
+
+    prefect("work-pool create nightcast --type process")
+    prefect("deploy --all")
+    # The scheduler's own runs, which are for tonight, show the tag that marks a run as scheduled.
+    for _ in range(180):
+        if scheduled := httpx.post(f"{servers['PREFECT_API_URL']}/flow_runs/filter", json=SCHEDULED).json():
+            break
+        time.sleep(0.5)
+    prefect("deployment run nightcast/nightly --tag", *scheduled[0]["tags"])
+    prefect("worker start --pool nightcast --run-once")
+    assert_recorded(servers, home, "shop")
+    placed = pd.read_parquet(home / "published/shop/latest/orders.parquet")["order_date"][0].date()
+    assert placed >= date.today() - timedelta(1)  # it may have turned midnight
+
+    prefect(
+        "deployment run nightcast-what-if/what-if --param", "changes=" + json.dumps({"home": str(home), "moq": 150})
+    )
+    prefect("worker start --pool nightcast --run-once")
+    assert (pd.read_parquet(home / "what-if/shop/latest/orders.parquet")["moq"] == 150).all()
+    assert "usual practice" in httpx.get(f"{servers['PREFECT_API_URL']}/artifacts/what-if/latest").text

@@ -78,8 +78,8 @@ def test_every_file_of_the_interface_is_published(demo):
     assert list(forecasts) == ["unique_id", "ds", "mean", *QUANTILES]
     assert forecasts["ds"].tolist() == list(pd.date_range("2024-11-01", periods=28)) * 3
     assert list(metrics) == ["model", *METRICS, "champion"]
-    assert list(costs) == ["model", *COSTS, "default_costs"] and costs["default_costs"].all()
-    assert metrics["model"].tolist() == costs["model"].tolist() == list(DEFAULT_FIELD)
+    assert list(costs)[:6] == ["model", *COSTS, "default_costs"] and costs["default_costs"].all()
+    assert metrics["model"].tolist() == costs.loc[~costs["reference"], "model"].tolist() == list(DEFAULT_FIELD)
     assert metrics.loc[metrics["champion"], "model"].item() == demo.record["champion"]
     assert metrics.loc[metrics["champion"], "wql"].item() == metrics["wql"].min()
     assert orders["unique_id"].tolist() == ["A", "B", "C"] and orders["assumed"].all()
@@ -128,7 +128,7 @@ def test_prefect_recorded_the_flow_every_task_and_the_log(demo):
     assert ("Publishing",) in query(demo.home, "select message from log where flow_run_id = ?", run)
 
 
-def test_a_shops_own_files_give_a_real_order(nightcast, demo, tmp_path):
+def test_a_shops_own_files_give_a_real_order_but_not_twice(nightcast, demo, tmp_path):
     history, future = cut_future(poisson_table(3, 108, freq="W-SUN", open=[1] * 107 + [0]), 8, "open")
     history.to_csv(tmp_path / "sales.csv", index=False)
     future.to_csv(tmp_path / "future.csv", index=False)
@@ -146,6 +146,26 @@ def test_a_shops_own_files_give_a_real_order(nightcast, demo, tmp_path):
     assert not orders["assumed"].any() and (orders["lead_time"] == 1).all()
     assert orders["order_quantity"].is_monotonic_decreasing and orders["order_quantity"][0] > 0
     assert (forecasts["mean"] == 0).tolist() == (future["open"] == 0).tolist()
+    assert (latest / "purchase_orders").is_dir()
+
+    poisson_table(3, 101, freq="W-SUN").to_csv(tmp_path / "sales.csv", index=False)
+    same_stock = ("--items", "stock.csv", "--lead-time", "1", "--models", "tsb", "--home", demo.home)
+    done = nightcast.run("run", "sales.csv", "--name", "shop", *same_stock, cwd=tmp_path)
+    assert "Preview only" in done.stdout and "unchanged since" in done.stdout
+    assert pd.read_csv(latest / "orders.csv")["assumed"].all() and not (latest / "purchase_orders").exists()
+
+
+def test_a_what_if_starts_from_the_published_costs_and_loads_no_model_or_service(demo):
+    script = (
+        "import sys; from flows.cli import main; main(sys.argv[1:], standalone_mode=False);"
+        "sys.exit(sorted({'torch', 'lightgbm', 'prefect', 'mlflow'} & set(sys.modules)) or 0)"
+    )
+    arguments = ["what-if", "--home", demo.home, "--name", "demo", "--lead-time", "2w"]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    costs = pd.read_csv(demo.home / "what-if/demo/latest/costs.csv").query("scenario == 'published'")
+    both = costs.merge(pd.read_csv(demo.latest / "costs.csv"), on="model")
+    assert len(both) == 3 and both["total_cost_x"].tolist() == pytest.approx(both["total_cost_y"].tolist())
 
 
 def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast, demo):

@@ -21,7 +21,7 @@ def home(tmp_path_factory):
 
 
 def test_a_night_that_fails_is_marked_failed(home):
-    ingested = Ingested(problem_of(poisson_table()), Dataset(home, "shop"), "version")
+    ingested = Ingested(problem_of(poisson_table()), Dataset(home, "shop"), "version", None)
     with pytest.raises(FloatingPointError), track_night(ingested) as tracked, tracked.child("lstm") as child:
         raise FloatingPointError
     assert [tracked.client.get_run(run).info.status for run in (tracked.run_id, child)] == ["FAILED"] * 2

@@ -77,7 +77,11 @@ def test_names_stay_text_in_every_file(published):
         assert (published / file).read_bytes().startswith(b"\xef\xbb\xbf")
         assert set(pd.read_csv(published / file, dtype=str)["unique_id"]) == {*NAMES, "'=1+1"} - {"=1+1"}
     assert set(pd.read_csv(published / "orders.csv")["supplier"].dropna()) == {"'@cmd"}
-    cells = [row[0] for sheet in openpyxl.load_workbook(published / "orders.xlsx") for row in sheet.iter_rows(2)]
+    cells = [
+        row[0]
+        for sheet in openpyxl.load_workbook(published / "orders.xlsx").worksheets[:2]
+        for row in sheet.iter_rows(2)
+    ]
     assert {(cell.value, cell.data_type, cell.hyperlink) for cell in cells} == {(name, "s", None) for name in NAMES}
     page = (published / "report.html").read_text()
     assert "<img src=x" not in page and "&lt;/script&gt;&lt;img src=x" in page
@@ -85,7 +89,7 @@ def test_names_stay_text_in_every_file(published):
 
 def test_the_workbook_keeps_orders_and_target_stock_apart(published):
     book = openpyxl.load_workbook(published / "orders.xlsx")
-    assert [(sheet.title, sheet["B1"].value, sheet.max_row - 1) for sheet in book] == [
+    assert [(sheet.title, sheet["B1"].value, sheet.max_row - 1) for sheet in book.worksheets[:2]] == [
         ("Order", "order_quantity", 2),
         ("Target stock, not an order", "target_stock", 4),
     ]

@@ -1,0 +1,69 @@
+"""What a publication keeps so that a what-if needs neither the source files nor a model."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import safetensors.numpy
+
+from forecasting.data.calendar import FREQUENCIES, Calendar
+from forecasting.errors import InputError
+from forecasting.evaluation.rehearsal import Rehearsal
+from forecasting.evaluation.windows import Windows
+from forecasting.inventory.clock import Clock
+from forecasting.inventory.demand import Demand
+from forecasting.inventory.position import Inventory
+from forecasting.models.forecast import Forecast
+from forecasting.outlook import Outlook
+from forecasting.store.versions import read_json, write_json
+
+OUTLOOK_FORMAT = 1
+FOLDER, CARD, ARRAYS = "outlook", "outlook.json", "arrays.safetensors.zst"
+TABLES = ("given", "attributes", "open_orders")
+
+
+def write_outlook(publication: Path, outlook: Outlook, inventory: Inventory) -> None:
+    folder, rehearsal, clock = publication / FOLDER, outlook.rehearsal, inventory.clock
+    folder.mkdir()
+    forecasts = {"coming": outlook.forecast, "backtest": outlook.backtest, "recent": outlook.recent}
+    forecasts["rehearsal"] = rehearsal.forecast
+    arrays = {f"{name}.{key}": values for name, forecast in forecasts.items() for key, values in vars(forecast).items()}
+    arrays |= {"items": rehearsal.items, "tuned": rehearsal.tuned}
+    arrays |= {"units": rehearsal.demand.units, "observed": rehearsal.demand.observed}
+    with pa.output_stream(folder / ARRAYS) as file:
+        file.write(safetensors.numpy.save({name: np.ascontiguousarray(values) for name, values in arrays.items()}))
+    for name in TABLES:
+        getattr(inventory, name).to_parquet(folder / f"{name}.parquet", index=True)
+    card = {
+        "format_version": OUTLOOK_FORMAT,
+        "champion": outlook.champion,
+        "windows": asdict(rehearsal.windows),
+        "first_demand": rehearsal.demand.first,
+        "period": clock.calendar.frequency.unit,
+        "start": str(clock.calendar.start),
+        "day_of_month": int(clock.calendar.day_of_month),
+        "as_of": str(clock.as_of),
+        "ids": outlook.ids.tolist(),
+    }
+    write_json(folder / CARD, card)
+
+
+def read_outlook(publication: Path) -> tuple[Outlook, Inventory]:
+    folder = publication / FOLDER
+    if (card := read_json(folder / CARD, OUTLOOK_FORMAT)) is None:
+        raise InputError(f"{publication}: this run stored no forecasts for a what-if. Run the data set again.")
+    with pa.input_stream(folder / ARRAYS) as file:
+        arrays = safetensors.numpy.load(file.read())
+    coming, backtest, recent, rehearsed = (
+        Forecast(*(arrays[f"{name}.{key}"] for key in Forecast.__dataclass_fields__))
+        for name in ("coming", "backtest", "recent", "rehearsal")
+    )
+    frequency, windows = FREQUENCIES[card["period"]], Windows(**card["windows"])
+    demand = Demand(card["first_demand"], arrays["units"], arrays["observed"], frequency.average_window)
+    rehearsal = Rehearsal(windows, arrays["items"], demand, arrays["tuned"], rehearsed)
+    calendar = Calendar(frequency, np.datetime64(card["start"], "D"), card["day_of_month"])
+    given, attributes, open_orders = (pd.read_parquet(folder / f"{name}.parquet") for name in TABLES)
+    inventory = Inventory(given, attributes, open_orders, Clock(calendar, windows.end, np.datetime64(card["as_of"])))
+    return Outlook(card["champion"], np.array(card["ids"], object), coming, rehearsal, backtest, recent), inventory

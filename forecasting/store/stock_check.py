@@ -1,0 +1,28 @@
+"""Noticing that the stock files stood still while time moved on, which would order the same goods twice."""
+
+from dataclasses import replace
+
+from forecasting.problem import Problem
+from forecasting.store.publication import read_record
+from forecasting.store.versions import Versions
+
+
+def check_stock(published: Versions, problem: Problem, scheduled: bool) -> tuple[Problem, dict[str, str] | None]:
+    """The problem, with its orders held back if need be; and the count to keep in run.json for the next night."""
+    inventory, clock = problem.inventory, problem.inventory.clock
+    earlier = (read_record(published) or {}).get("stock_count")
+    if (fingerprint := inventory.fingerprint(problem.panel.ids)) is None:
+        return problem, earlier
+    count = {"fingerprint": fingerprint, "as_of": str(clock.as_of), "last_sales": str(clock.last_sales)}
+    if not earlier or earlier["fingerprint"] != fingerprint or problem.settings.stock_is_current:
+        return problem, count
+    # By hand, a later --as-of on the same sales corrects the date. On a schedule it is another night.
+    if count["as_of"] <= earlier["as_of"]:
+        return problem, {**count, "last_sales": min(count["last_sales"], earlier["last_sales"])}
+    if count["last_sales"] <= earlier["last_sales"] and not scheduled:
+        return problem, count
+    doubt = (
+        f"Stock and open orders are unchanged since {earlier['as_of']}, while the sales now run to "
+        f"{clock.last_sales}. Update them, or pass --stock-is-current."
+    )
+    return replace(problem, inventory=replace(inventory, doubt=doubt)), earlier

@@ -1,0 +1,39 @@
+"""A what-if on a data set's latest publication. Its results are kept apart from the published orders."""
+
+from pathlib import Path
+
+from forecasting.errors import InputError
+from forecasting.report.workbook import write_workbook
+from forecasting.settings import WhatIf
+from forecasting.store.outlook import read_outlook
+from forecasting.store.tables import write_tables
+from forecasting.store.versions import LATEST, Versions, new_version, write_json
+from forecasting.what_if import Scenario, what_if
+
+WHAT_IF_FORMAT = 1
+
+
+def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
+    home = changes.home.expanduser().absolute()
+    name = _name(home, changes.name)
+    publication = (home / "published" / name / LATEST).resolve()
+    scenario = what_if(*read_outlook(publication), changes)
+    versions, version = Versions(home / "what-if" / name), new_version()
+    with versions.write(version) as folder:
+        write_tables(folder, orders=scenario.orders, demand_totals=scenario.demand_totals)
+        write_workbook(folder / "orders.xlsx", scenario.orders, name)
+        scenario.costs.to_csv(folder / "costs.csv", index=False)
+        record = {"format_version": WHAT_IF_FORMAT, "name": name, "run": publication.name, "notes": scenario.notes}
+        write_json(folder / "what-if.json", {**record, "changes": changes.model_dump(mode="json", exclude_none=True)})
+    return scenario, versions.root / version
+
+
+def _name(home: Path, name: str | None) -> str:
+    names = sorted(latest.parent.name for latest in home.glob(f"published/*/{LATEST}"))
+    if not names:
+        raise InputError(f"{home}: nothing is published here. Use `nightcast run` first, or another --home.")
+    if name is None and len(names) == 1:
+        return names[0]
+    if name not in names:
+        raise InputError(f"{home}: pass --name with one of its data sets: {', '.join(names)}.")
+    return name
