@@ -23,8 +23,8 @@ class Clock:
         earliest: date = calendar.first_days(length).item()
         if as_of and as_of < earliest:
             raise InputError(
-                f"--as-of {as_of}: the sales run to the end of {earliest - timedelta(1)}, and an order cannot be placed before "
-                f"then. Stock counted at the close of that day is as of {earliest}."
+                f"--as-of {as_of}: the sales run to the end of {earliest - timedelta(1)}, and an order cannot be "
+                f"placed before then. Stock counted at the close of that day is as of {earliest}."
             )
         clock = Clock(calendar, length, np.datetime64(max(as_of or today or earliest, earliest)))
         if clock.gap > MOST_HORIZONS_BRIDGED * calendar.frequency.horizon:
