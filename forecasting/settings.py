@@ -64,6 +64,7 @@ class Settings(TermSettings, Sales):
     open_orders: Path | None = Field(None, description="A file of unique_id, due and quantity: stock on its way.")
     on_hand: Amount | None = Field(None, description="The stock of every item that the items file gives none for.")
     supplier: str | None = Field(None, description="The supplier of every item that the items file names none for.")
+    buyer: str | None = Field(None, description="Your business, for the purchase orders. Default: the data set's name.")
     unit_cost: Amount | None = Field(None, description="The price paid per unit, for the value of the orders.")
     as_of: date | None = Field(
         None,

@@ -8,8 +8,10 @@ from forecasting.data.tables import Source, read_table
 from forecasting.errors import InputError
 from forecasting.inventory.comparison import compare_costs
 from forecasting.inventory.position import Inventory
-from forecasting.inventory.reading import FIGURES, figures_for_all, read_items
+from forecasting.inventory.reading import FIGURES, figures_for_all, read_items, refuse_conflicts
+from forecasting.inventory.replay import Replay
 from forecasting.inventory.settings import TermSettings
+from forecasting.inventory.terms import Terms
 from forecasting.outlook import Outlook
 
 PUBLISHED, WHAT_IF = "published", "what-if"
@@ -34,7 +36,17 @@ def what_if(outlook: Outlook, published: Inventory, changes: TermSettings, items
     plan = outlook.plan(changed)
     before = outlook.plan(published).orders.set_index("unique_id")["order_quantity"]
     plan.orders.insert(2, "published_quantity", plan.orders["unique_id"].map(before))
-    costs = pd.concat([_costs(outlook, published, PUBLISHED), _costs(outlook, changed, WHAT_IF)], ignore_index=True)
+    replays = {PUBLISHED: outlook.rehearsal.replay(published.terms), WHAT_IF: outlook.rehearsal.replay(changed.terms)}
+    # Costs start with an item's first delivery. Over fewer periods, a slower supplier would look cheaper.
+    both = replays[PUBLISHED].counted & replays[WHAT_IF].counted
+    if (both != replays[PUBLISHED].counted).any():
+        notes.append("Both are costed over the same periods, which are fewer than in the published table.")
+    for replay in replays.values():
+        replay.counted = both
+    parts = [
+        _costs(outlook, replays[name], own.terms, name) for name, own in ((PUBLISHED, published), (WHAT_IF, changed))
+    ]
+    costs = pd.concat(parts, ignore_index=True)
     return Scenario(outlook.champion, plan.orders, costs, plan.demand_totals, list(dict.fromkeys(notes)))
 
 
@@ -44,7 +56,8 @@ def _changed(
     """A setting replaces every item's own figure, and a cell in `items` replaces that. All else stays as it was."""
     frequency = published.clock.calendar.frequency
     for_all = figures_for_all(changes, frequency, notes)
-    own = read_items(outlook.ids, frequency, None if items is None else read_table(items, "items"), notes)
+    table = None if items is None else read_table(items, "items")
+    own = read_items(outlook.ids, frequency, table, notes)
     if unused := [name for name in own if name not in FIGURES]:
         notes.append(f"Item columns not used: {', '.join(unused)}.")
     new = own.reindex(columns=list(FIGURES)).fillna(for_all)
@@ -54,10 +67,12 @@ def _changed(
     terms = published.terms
     given = published.given.assign(holding_cost=terms.holding_cost)
     given["waste_cost"] = given["waste_cost"].mask(terms.perishable, terms.waste_cost)
-    # Whichever of a stock-out cost and a fill rate is asked about must have a say in the order.
-    given["priced"] = new["stockout_cost"].notna() | (given["priced"] & new["fill_rate"].isna())
     given.update(new)
-    return replace(published, given=given, doubt="This is a what-if.")
+    changed = replace(published, given=given, doubt="This is a what-if.")
+    refuse_conflicts(changed, outlook.ids, table)
+    if (new["fill_rate"].notna() & changed.terms.priced).any():
+        notes.append("Where there is a stock-out cost, the fill rate is a floor and cannot lower the order.")
+    return changed
 
 
 def _check_reach(outlook: Outlook, changed: Inventory) -> None:
@@ -70,9 +85,8 @@ def _check_reach(outlook: Outlook, changed: Inventory) -> None:
         )
 
 
-def _costs(outlook: Outlook, inventory: Inventory, scenario: str) -> pd.DataFrame:
-    replay = outlook.rehearsal.replay(inventory.terms)
-    (costs,) = replay.compare([outlook.rehearsal.policy_before(inventory.terms)], outlook.backtest)
+def _costs(outlook: Outlook, replay: Replay, terms: Terms, scenario: str) -> pd.DataFrame:
+    costs = replay.costs(replay.ledger(replay.following(outlook.rehearsal.policy_before(terms), outlook.backtest)))
     table = compare_costs({outlook.champion: costs, **replay.references()}, replay.terms)
     table.insert(0, "scenario", scenario)
     return table

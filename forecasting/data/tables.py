@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -109,7 +109,8 @@ class Table:
         return days
 
     def texts(self, column: str) -> np.ndarray:
-        codes, texts = self._distinct_texts(column)
+        """Codes that a blank has turned into floats are whole numbers again."""
+        codes, texts = replace(self, frame=self.frame[[column]].convert_dtypes())._distinct_texts(column)
         return texts.to_numpy(object)[codes]
 
     def _distinct_texts(self, column: str) -> tuple[np.ndarray, pd.Series]:

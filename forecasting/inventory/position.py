@@ -18,7 +18,7 @@ DEFAULT_HOLDING_SHARE = 0.2  # of the stock-out cost, per review period
 
 @dataclass(frozen=True)
 class Inventory:
-    # A row per item: its figures, NaN where not given; `supplier`; `priced`; and `order_days`, a bit per weekday.
+    # A row per item: its figures, NaN where not given; `supplier`; and `order_days`, a bit per weekday.
     given: pd.DataFrame
     attributes: pd.DataFrame  # the items' other columns, as text
     open_orders: pd.DataFrame  # series, due, quantity
@@ -34,8 +34,6 @@ class Inventory:
         review_period = np.where(order_days.any(axis=1), -(-review_period // 7) * 7, review_period)
         stockout_cost = given["stockout_cost"].fillna(DEFAULT_STOCKOUT_COST)
         between_orders = review_period / np.maximum(order_days.sum(axis=1), 1)
-        # A unit cost in money cannot be weighed against a default stock-out cost of 1.
-        waste_cost = given["waste_cost"].fillna(given["unit_cost"].where(given["stockout_cost"].notna()))
         return Terms(
             lead_time=given["lead_time"].fillna(frequency.lead_time).to_numpy(np.int64),
             review_period=review_period,
@@ -46,8 +44,8 @@ class Inventory:
             stockout_cost=stockout_cost.to_numpy(),
             backorders=(given["backorders"] == 1).to_numpy(),
             shelf_life=given["shelf_life"].fillna(NEVER).clip(upper=NEVER).to_numpy(np.int64),
-            waste_cost=waste_cost.fillna(stockout_cost).to_numpy(),
-            priced=given["priced"].to_numpy(),
+            waste_cost=self._given_waste_cost.fillna(stockout_cost).to_numpy(),
+            priced=(given["stockout_cost"].notna() | given["fill_rate"].isna()).to_numpy(),
             active=(given["active"] != 0).to_numpy(),
             **{name: given[name].fillna(0).to_numpy() for name in ("moq", "pack_size", "min_stock", "fill_rate")},
         )
@@ -75,14 +73,14 @@ class Inventory:
 
     @property
     def overdue(self) -> np.ndarray:
-        return self._by_item(self.open_orders[self._periods_until_due < 0])
+        return self._by_item(self.open_orders[self.open_orders["due"] < self.clock.as_of])
 
     def stock(self, periods: int) -> Stock:
         """An overdue order arrives at once. Stock on hand is as old as the last regular delivery."""
         terms, on_hand = self.next_order, self.given["on_hand"].fillna(0).to_numpy()
         arrivals = np.zeros((len(terms), periods + 1))
-        places = (self.open_orders["series"], np.clip(self._periods_until_due, 0, periods))
-        np.add.at(arrivals, places, self.open_orders["quantity"])
+        due = np.searchsorted(self.clock.days(np.arange(1, periods + 1)), self.open_orders["due"], side="right")
+        np.add.at(arrivals, (self.open_orders["series"], due), self.open_orders["quantity"])
         age = np.minimum(terms.review_period - terms.lead_time % terms.review_period, terms.shelf_life - 1)
         received = on_hand.clip(min=0)[:, None] * (np.arange(age.max() + 1, 0, -1) == np.maximum(age, 1)[:, None])
         return Stock(on_hand, received, arrivals[:, :periods])
@@ -96,13 +94,12 @@ class Inventory:
     def default_costs(self) -> str | None:
         """Says which costs are defaults, if any are."""
         missing = self.given.isna()
-        no_waste_cost = missing["waste_cost"] & (missing["unit_cost"] | missing["stockout_cost"])
         parts = [
             what + ("" if default.all() else f" for {default.sum():,} item{'s' * int(default.sum() > 1)}")
             for what, default in (
                 (f"{DEFAULT_STOCKOUT_COST:g} per lost unit", missing["stockout_cost"]),
                 ("a fifth of a lost unit's cost per unit held for a review period", missing["holding_cost"]),
-                ("a lost unit's cost per unit that expires", no_waste_cost & self.terms.perishable),
+                ("a lost unit's cost per unit that expires", self._given_waste_cost.isna() & self.terms.perishable),
             )
             if default.any()
         ]
@@ -122,8 +119,9 @@ class Inventory:
         return hashlib.sha256(repr([part.tolist() for part in figures]).encode()).hexdigest() if counted.any() else None
 
     @property
-    def _periods_until_due(self) -> np.ndarray:
-        return self.clock.calendar.periods(self.open_orders["due"].to_numpy()) - self.clock.period
+    def _given_waste_cost(self) -> pd.Series:
+        """A unit cost stands in, unless it would be weighed against a default stock-out cost of 1."""
+        return self.given["waste_cost"].fillna(self.given["unit_cost"].where(self.given["stockout_cost"].notna()))
 
     def _by_item(self, orders: pd.DataFrame) -> np.ndarray:
         return np.bincount(orders["series"], orders["quantity"], len(self.given)).astype(np.float64)

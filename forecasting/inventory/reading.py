@@ -29,12 +29,9 @@ def read_inventory(
     notes: list[str] = []
     own = read_items(panel.ids, panel.frequency, items, notes)
     given = own.reindex(columns=list(FIGURES)).fillna(figures_for_all(settings, panel.frequency, notes))
-    if items is not None and "on_hand" in own:
-        owed = ((given["on_hand"] < 0) & (given["backorders"] != 1)).to_numpy()[items.series_in(panel.ids)]
-        items.refuse(owed, "on_hand", "is negative, which stock can be only with backorders")
     suppliers = own.get("supplier", pd.Series(index=own.index, dtype=str))
-    given["supplier"] = suppliers.replace("", None).fillna(settings.supplier or "").astype(str)
-    given["priced"] = given["stockout_cost"].notna() | given["fill_rate"].isna()
+    suppliers = suppliers.replace("", None).fillna(settings.supplier or "").astype(str)
+    given["supplier"] = suppliers.groupby(suppliers.str.casefold()).transform("first")
     given["order_days"] = _order_days(given["supplier"], settings)
     inventory = Inventory(
         given,
@@ -42,14 +39,30 @@ def read_inventory(
         _read_open_orders(panel.ids, open_orders, settings.dayfirst),
         Clock.set(panel.calendar, panel.length, settings.as_of, today),
     )
-    if inventory.clock.gap > panel.frequency.horizon:
-        inventory = replace(inventory, doubt=f"{inventory.clock.describe_gap()} They are too old to order from.")
+    refuse_conflicts(inventory, panel.ids, items)
+    inventory = replace(inventory, doubt=inventory.clock.doubt(today))
     return inventory, list(dict.fromkeys([*notes, *_notes(panel, inventory, "on_hand" in own)]))
+
+
+def refuse_conflicts(inventory: Inventory, ids: np.ndarray, items: Table | None) -> None:
+    """Figures that are each possible, but not together."""
+    terms = inventory.terms
+    if items is not None and "on_hand" in items:
+        owed = (inventory.given["on_hand"].to_numpy() < 0) & ~terms.backorders
+        items.refuse(owed[items.series_in(ids)], "on_hand", "is negative, which stock can be only with backorders")
+    if (unclear := (terms.review_period > 7) & (terms.order_days.sum(axis=1) > 1)).any():
+        raise InputError(
+            f"--order-days: a review period over 7 days needs a single order day, but {_named(ids[unclear])} "
+            "would have several."
+        )
 
 
 def figures_for_all(settings: TermSettings, frequency: Frequency, notes: list[str]) -> dict[str, float]:
     values = {name: value for name in FIGURES if (value := getattr(settings, name, None)) is not None}
-    return {name: float(_periods(name, v, frequency, notes) if isinstance(v, str) else v) for name, v in values.items()}
+    values |= {name: _periods(name, text, frequency, notes) for name, text in values.items() if isinstance(text, str)}
+    if values.get("shelf_life") == 0:
+        raise InputError(f"--shelf-life {settings.shelf_life} {_too_perishable(frequency)}.")
+    return {name: float(value) for name, value in values.items()}
 
 
 def read_items(ids: np.ndarray, frequency: Frequency, items: Table | None, notes: list[str]) -> pd.DataFrame:
@@ -95,6 +108,8 @@ def _durations(items: Table, column: str, frequency: Frequency, notes: list[str]
     periods = np.empty(len(items))
     periods[timed] = [_periods(column, text, frequency, notes) for text in texts[timed]]
     periods[~timed] = replace(items, frame=items.frame[~timed]).numbers(column, blank_ok=True)
+    if column == "shelf_life":
+        items.refuse(timed & (periods == 0), column, _too_perishable(frequency))
     cause = f"is not a whole number of periods from {SHORTEST[column]} up, or a time such as 14d"
     items.refuse((periods < SHORTEST[column]) | (periods > 1e5) | (periods % 1 > 0), column, cause)
     return periods
@@ -103,12 +118,14 @@ def _durations(items: Table, column: str, frequency: Frequency, notes: list[str]
 def _periods(name: str, duration: str, frequency: Frequency, notes: list[str]) -> int:
     """Rounded to the safe side: a wait up, a shelf life down."""
     days = int(duration[:-1]) * (7 if duration.endswith("w") else 1)
-    periods = math.ceil(days / frequency.days)
-    if name == "shelf_life" and days:
-        periods = max(1, days // min(frequency.days, 30))
+    periods = days // min(frequency.days, 30) if name == "shelf_life" else math.ceil(days / frequency.days)
     if days % frequency.days:
         notes.append(f"A {name.replace('_', ' ')} of {duration} is taken as {frequency.describe(periods)}.")
     return periods
+
+
+def _too_perishable(frequency: Frequency) -> str:
+    return f"is under a {frequency.unit}, and sales by the {frequency.unit} cannot say what sells in that time"
 
 
 def _series_of(ids: np.ndarray, table: Table) -> np.ndarray:

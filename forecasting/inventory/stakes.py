@@ -57,13 +57,17 @@ class Stakes:
         return (self.needs * (self.needs <= high[:, None])).max(axis=(0, 2)).clip(min=0).astype(np.float64)
 
     def to_serve(self, share: np.ndarray) -> np.ndarray:
-        """`[N]`: the least that is expected to serve this share of the review period's demand from stock."""
+        """`[N]`: the least that is expected to serve this share of the review period's demand from stock.
+
+        Customers who are still waiting at the arrival come first, however little else is wanted.
+        """
         need, allowed = self.needs[self.last], (1 - share) * self.demand.mean(axis=1)
 
         def enough(quantity: np.ndarray) -> np.ndarray:
             return np.clip(need - quantity[:, None], 0, self.demand).mean(axis=1) <= allowed * (1 + 1e-5)
 
-        return _least(enough, need.max(axis=1), 2 * HALVINGS).astype(np.float64)
+        owed = (need - self.demand).min(axis=1)
+        return np.maximum(_least(enough, need.max(axis=1), 2 * HALVINGS), owed).astype(np.float64)
 
 
 def weigh(paths: np.ndarray, stock: Stock, terms: Terms, discount: float, lost_until: np.ndarray) -> Stakes:

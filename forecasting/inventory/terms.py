@@ -49,7 +49,7 @@ class Terms:
     def reviews(self, start: int, end: int) -> np.ndarray:
         """`[N, end - start]`: where an item is reviewed, the periods until its next review; elsewhere zero.
 
-        Every item's cycle begins at `start`. Order days fall in the first week of a cycle.
+        Every item's cycle begins at `start`. Its order days fall in the first week of a cycle.
         """
         periods = np.arange(start, end + int(self.review_period.max()) + 1)
         phase = (periods - start) % self.review_period[:, None]

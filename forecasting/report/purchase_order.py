@@ -45,7 +45,7 @@ def add_purchase_order(book: Workbook, title: str, lines: pd.DataFrame, buyer: s
     sheet, bold = book.add_worksheet(title), book.add_format({"bold": True})
     sheet.write_string(0, 0, "Purchase order", book.add_format({"bold": True, "font_size": 16}))
     sheet.set_row(0, 24)
-    heading = {"Supplier": lines["supplier"].iloc[0], "For": buyer, "Date": f"{lines['order_date'].iloc[0]:%Y-%m-%d}"}
+    heading = {"Supplier": lines["supplier"].iloc[0], "Buyer": buyer, "Date": f"{lines['order_date'].iloc[0]:%Y-%m-%d}"}
     for row, (label, text) in enumerate(heading.items(), 1):
         sheet.write_string(row, 0, label, bold)
         sheet.write_string(row, 1, text)

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from forecasting.inventory.orders import ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.orders import DELISTED, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
 from forecasting.inventory.replay import PERFECT_FORESIGHT, USUAL_PRACTICE
 from forecasting.models.ensemble import Ensemble
 from forecasting.night import Night
@@ -118,14 +118,16 @@ def orders_sentence(night: Night) -> str:
 
 
 def scenario_sentence(scenario: Scenario) -> str:
-    orders = scenario.orders
-    new, old = (_amount(orders, orders[column]) for column in ("order_quantity", "published_quantity"))
-    what = "target stock" if (orders["kind"] == TARGET_STOCK).all() else "order"
-    return f"The {what} would be {new}. As published it is {old}."
+    orders, sentences = scenario.orders[scenario.orders["kind"] != DELISTED], []
+    for is_target, rows in orders.groupby(orders["kind"] == TARGET_STOCK):
+        new, old = (_amount(rows, rows[column]) for column in ("order_quantity", "published_quantity"))
+        sentences.append(f"The {'target stock' if is_target else 'order'} would be {new}. As published it is {old}.")
+    return " ".join(sentences)
 
 
 def _amount(rows: pd.DataFrame, quantity: pd.Series) -> str:
-    amount = f"{quantity.sum():,.0f} units of {(quantity > 0).sum():,} of {_items(len(rows))}"
+    some = "" if (quantity > 0).all() else f"{(quantity > 0).sum():,} of "
+    amount = f"{quantity.sum():,.0f} units of {some}{_items(len(rows))}"
     if "unit_cost" not in rows or rows["unit_cost"].isna().all():
         return amount
     priced = "at least " if rows["unit_cost"][quantity > 0].isna().any() else ""

@@ -21,7 +21,7 @@ FIRST = {
 }
 
 
-def write_workbook(path: Path, orders: pd.DataFrame, name: str) -> None:
+def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
     """Each supplier's purchase order is a further sheet, and a file of its own in a folder beside `path`."""
     sheets = np.select([~orders["assumed"], orders["kind"] == PREVIEW], [ORDER_SHEET, PREVIEW_SHEET], TARGET_SHEET)
     # Delisted items alone do not make an order.
@@ -29,19 +29,19 @@ def write_workbook(path: Path, orders: pd.DataFrame, name: str) -> None:
         sheets[sheets == ORDER_SHEET] = min(sheets[orders["assumed"]])
     with open_workbook(path) as book:
         for title, rows in orders.groupby(sheets):
-            _add_list(book, str(title), rows, name)
+            _add_list(book, str(title), rows, buyer)
         for title, lines in purchase_orders(orders, taken=SHEETS).items():
-            add_purchase_order(book, title, lines, name)
+            add_purchase_order(book, title, lines, buyer)
             path.with_name("purchase_orders").mkdir(exist_ok=True)
             with open_workbook(path.with_name("purchase_orders") / f"{title}.xlsx") as own:
-                add_purchase_order(own, title, lines, name)
+                add_purchase_order(own, title, lines, buyer)
 
 
-def _add_list(book: Workbook, title: str, rows: pd.DataFrame, name: str) -> None:
+def _add_list(book: Workbook, title: str, rows: pd.DataFrame, buyer: str) -> None:
     leading = [column for column in (*FIRST[title], *LEADING) if column in rows]
     rows = rows[[*leading, *rows.columns.drop(leading)]]
     sheet = book.add_worksheet(title)
-    sheet.set_header(f"&L{name}&C{title}")
+    sheet.set_header(f"&L{buyer[:80].replace('&', '&&')}&C{title}")
     sheet.set_landscape()
     write_table(book, sheet, rows, top=0)
     sheet.freeze_panes(1, 1)

@@ -29,7 +29,7 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
     write_tables(folder, **{stem: getattr(night, stem) for stem in LARGE_TABLES})
     for stem in SMALL_TABLES:
         getattr(night, stem).to_csv(folder / f"{stem}.csv", index=False)
-    write_workbook(folder / "orders.xlsx", night.orders, name)
+    write_workbook(folder / "orders.xlsx", night.orders, problem.settings.buyer or name)
     (folder / "report.html").write_text(render_report(night, name), encoding="utf-8")
     night.model.save(folder / "model")
     write_outlook(folder, night.outlook, problem.inventory)

@@ -1,6 +1,7 @@
 """Noticing that the stock files stood still while time moved on, which would order the same goods twice."""
 
 from dataclasses import replace
+from datetime import date
 
 from forecasting.problem import Problem
 from forecasting.store.publication import read_record
@@ -14,15 +15,16 @@ def check_stock(published: Versions, problem: Problem, scheduled: bool) -> tuple
     if (fingerprint := inventory.fingerprint(problem.panel.ids)) is None:
         return problem, earlier
     count = {"fingerprint": fingerprint, "as_of": str(clock.as_of), "last_sales": str(clock.last_sales)}
+    count["seen"] = str(date.today())
     if not earlier or earlier["fingerprint"] != fingerprint or problem.settings.stock_is_current:
         return problem, count
-    # By hand, a later --as-of on the same sales corrects the date. On a schedule it is another night.
     if count["as_of"] <= earlier["as_of"]:
-        return problem, {**count, "last_sales": min(count["last_sales"], earlier["last_sales"])}
-    if count["last_sales"] <= earlier["last_sales"] and not scheduled:
+        return problem, {**earlier, "as_of": count["as_of"]}
+    # By hand and on the same day, a later --as-of on the same sales only corrects the date.
+    if count["last_sales"] <= earlier["last_sales"] and count["seen"] == earlier["seen"] and not scheduled:
         return problem, count
     doubt = (
-        f"Stock and open orders are unchanged since {earlier['as_of']}, while the sales now run to "
-        f"{clock.last_sales}. Update them, or pass --stock-is-current."
+        f"Stock and open orders are unchanged since {earlier['as_of']}, and it is now {clock.as_of}. "
+        "Update them, or pass --stock-is-current."
     )
     return replace(problem, inventory=replace(inventory, doubt=doubt)), earlier

@@ -160,7 +160,7 @@ def test_a_what_if_starts_from_the_published_costs_and_loads_no_model_or_service
         "import sys; from flows.cli import main; main(sys.argv[1:], standalone_mode=False);"
         "sys.exit(sorted({'torch', 'lightgbm', 'prefect', 'mlflow'} & set(sys.modules)) or 0)"
     )
-    arguments = ["what-if", "--home", demo.home, "--name", "demo", "--lead-time", "2w"]
+    arguments = ["what-if", "--home", demo.home, "--name", "demo", "--lead-time", "3d"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     costs = pd.read_csv(demo.home / "what-if/demo/latest/costs.csv").query("scenario == 'published'")

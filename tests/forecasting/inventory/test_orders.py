@@ -81,6 +81,22 @@ def test_backorders_owed_are_ordered_too():
     assert orders(items=items(on_hand=-15), backorders=True, lead_time=3)["order_quantity"][0] == 115
 
 
+def test_backorders_owed_are_ordered_for_a_fill_rate_too_though_nothing_more_will_sell():
+    stock = items(on_hand=-5, backorders=True, fill_rate="95%")
+    assert forecasting.run(STEADY.assign(y=0), models="tsb", items=stock).orders["order_quantity"].tolist() == [5] * 3
+
+
+def test_a_supplier_is_one_however_it_is_written():
+    assert orders(items=items(supplier=["Acme", "ACME", None]))["supplier"].tolist() == ["", "Acme", "Acme"]
+    assert orders(items=items(supplier=[101, 101, None]))["supplier"].tolist() == ["", "101", "101"]
+
+
+@pytest.mark.parametrize("settings", [{"shelf_life": "3d"}, {"items": items(shelf_life="3d")}])
+def test_a_shelf_life_under_a_period_is_refused(settings):
+    with pytest.raises(InputError, match="is under a week"):
+        problem_of(poisson_table(freq="W-MON"), **settings)
+
+
 def test_stock_that_will_expire_is_not_counted_on():
     placed = orders(items=items(on_hand=100, shelf_life=[8, 10, 20]), lead_time=1)  # delivered six days ago
     assert placed["order_quantity"].tolist() == [60, 40, 0]

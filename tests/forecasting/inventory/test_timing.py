@@ -1,6 +1,6 @@
 """No double or mistimed orders."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,22 @@ def test_a_count_within_a_week_or_month_still_covers_whole_ones(freq, as_of, arr
     assert placed["order_quantity"].item() == pytest.approx(60, abs=1) and placed[
         "arrival_date"
     ].item() == pd.Timestamp(arrival)
+
+
+def test_within_a_month_open_orders_count_from_the_day_of_the_count():
+    coming = items(due=["2031-06-02", "2031-06-30", "2031-07-01"], quantity=400)
+    terms = {"on_hand": 100, "lead_time": 1, "as_of": "2031-06-29", "open_orders": coming}
+    placed = forecasting.run(long_table([[300] * 100] * 3, "MS"), models="tsb", **terms).orders
+    assert placed["order_quantity"].tolist() == pytest.approx([100] * 3, abs=6) and not placed["urgent"].any()
+    assert placed["overdue"].tolist() == [400, 0, 0]
+
+
+def test_a_scheduled_run_does_not_order_from_a_week_that_is_not_over():
+    weeks = long_table([70] * 100, "W-MON")  # the last is from 2024-11-25
+    doubts = [
+        read_problem(Settings(), day, source=weeks).inventory.doubt for day in (date(2024, 11, 27), date(2024, 12, 2))
+    ]
+    assert "not over" in doubts[0] and doubts[1] is None
 
 
 def test_an_order_due_before_the_count_is_overdue_and_flagged():
@@ -85,6 +101,7 @@ def test_the_backtest_orders_on_the_order_days_only():
         ({"as_of": "2023-04-11"}, "the sales run to the end of 2023-04-11"),
         ({"as_of": "2032-04-12"}, "too long to forecast across"),
         ({"as_of": "12/04/2023"}, "give a date such as"),
+        ({"order_days": "mon,thu", "review_period": 14}, "needs a single order day"),
         ({"order_days": "mon,thr"}, "'thr' is not one"),
         ({"order_days": "Acne=mon", "supplier": "Acme"}, "no item has the supplier 'Acne'.*'Acme'"),
     ],
@@ -98,8 +115,10 @@ def test_impossible_days_are_refused(settings, message):
 def is_held_back(tmp_path):
     published = Versions(tmp_path)
 
-    def night(days, scheduled=False, **settings):
+    def night(days, scheduled=False, yesterday=False, **settings):
         problem, count = check_stock(published, problem_of(long_table([[10] * days] * 3), **settings), scheduled)
+        if yesterday:
+            count["seen"] = str(date.today() - timedelta(1))
         with published.write(new_version()) as folder:
             write_json(folder / "run.json", {"format_version": 1, "stock_count": count})
         return problem.inventory.doubt is not None
@@ -120,8 +139,10 @@ def test_stock_that_stands_still_while_sales_move_on_holds_orders_back_until_it_
     assert not is_held_back(104, items=items(on_hand=[0, 2, 3]), open_orders=coming)
 
 
-def test_a_later_date_on_the_same_files_is_a_correction_by_hand_but_another_night_on_a_schedule(is_held_back):
+def test_a_later_date_on_the_same_files_is_a_correction_by_hand_but_not_on_another_night(is_held_back):
     assert not is_held_back(100, on_hand=5)
     assert not is_held_back(100, on_hand=5, as_of="2023-04-14")
     assert not is_held_back(102, on_hand=5, as_of="2023-04-14")
     assert is_held_back(102, on_hand=5, as_of="2023-04-15", scheduled=True)
+    assert not is_held_back(102, on_hand=6, as_of="2023-04-15", yesterday=True)
+    assert is_held_back(102, on_hand=6, as_of="2023-04-16")

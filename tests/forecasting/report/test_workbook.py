@@ -18,7 +18,7 @@ def test_each_supplier_gets_its_own_lines_and_nothing_else(tmp_path):
     assert [[cell for cell in row if cell is not None] for row in sheet.values] == [
         ["Purchase order"],
         ["Supplier", "Acme"],
-        ["For", "shop"],
+        ["Buyer", "shop"],
         ["Date", "2023-04-12"],
         [],
         ["Item", "Name", "Quantity", "Packs", "Pack size", "Unit cost", "Value", "Arrival date"],
