@@ -39,7 +39,7 @@ def service_figure(night: Night) -> Figure:
         | {"x": points["average_stock"].round(2).tolist(), "y": points["fill_rate"].round(4).tolist()}
         for (name, points), colour in zip(night.service_curve.groupby("model", sort=False), (BLUE, GREY), strict=True)
     ]
-    layout = _layout(320, x_title="Average stock (units)", y_title="Fill rate (share of demand served)")
+    layout = _layout(320, x_title="Average stock (units)", y_title="Demand served")
     layout["yaxis"] |= {"tickformat": ".1~%", "rangemode": "normal"}
     return {"data": lines, "layout": layout}
 

@@ -54,12 +54,17 @@ class Batches:
             for chunk, _, batch in self._passes(series, origins)
         ]
         count = VALIDATION_TARGETS // 2 // layout.targets_per_batch(self.horizon)
-        spared = [*islice(self.draws(end, rng, held_out), max(1, count))]
+        spared = [*islice(self.draws(end, rng, held_out, hindsight=False), max(1, count))]
         checks = [batches for batches in (latest, spared) if any(batch.weight.any() for batch in batches)]
         return self.draws(end, rng, ~held_out), checks
 
     def draws(
-        self, end: int, rng: np.random.Generator, series: np.ndarray | bool = True, half_life_years: float = 2
+        self,
+        end: int,
+        rng: np.random.Generator,
+        series: np.ndarray | bool = True,
+        half_life_years: float = 2,
+        hindsight: bool = True,
     ) -> Iterator[Batch]:
         """Endless random batches from the marked series, with targets before `end`; none if they have none."""
         stats, layout = self.statistics, self.layout
@@ -73,7 +78,7 @@ class Batches:
             stretches = sampler.draw(rng, size)
             lots = rng.random((size, 1, self.horizon)) * (1 + layout.near * np.arange(self.horizon) / self.horizon)
             steps = np.sort(lots.argsort()[..., : layout.steps])
-            batch = gather(stats, stretches, layout.warm_up + np.arange(layout.origins), steps, end)
+            batch = gather(stats, stretches, layout.warm_up + np.arange(layout.origins), steps, end, hindsight)
             batch.weight.mul_((say / chance)[stretches.series, None, None])
             yield from batch.split(layout.stretches)
 

@@ -41,8 +41,13 @@ class Batch:
         return [replace(self, **{name: tensor[at : at + size] for name, tensor in tensors.items()}) for at in starts]
 
 
-def gather(statistics: Statistics, stretches: Stretches, rows: np.ndarray, steps: np.ndarray, end: int) -> Batch:
-    """Forecasts from the given `rows` for `steps` ahead (`[H]` or `[B, 1, H]`), learning from before `end`."""
+def gather(
+    statistics: Statistics, stretches: Stretches, rows: np.ndarray, steps: np.ndarray, end: int, hindsight: bool = False
+) -> Batch:
+    """Forecasts from the given `rows` for `steps` ahead (`[H]` or `[B, 1, H]`), learning from before `end`.
+
+    With `hindsight`, which is for training only, the tide is shown as it came.
+    """
     series, origins, chosen, ahead = (
         torch.as_tensor(values, device=statistics.device)
         for values in (stretches.series[:, None, None], stretches.origins[..., None], rows, steps)
@@ -51,7 +56,7 @@ def gather(statistics: Statistics, stretches: Stretches, rows: np.ndarray, steps
     at = _Origins(statistics, series, origins[:, chosen])
     periods = at.origins + ahead
     demand = at.take(statistics.y, periods).masked_fill_((periods >= end) | (at.spread <= TINY), torch.nan)
-    (targets, rough), weight = _target_inputs(at, ahead), at.spread * ~demand.isnan()
+    (targets, rough), weight = _target_inputs(at, ahead, hindsight), at.spread * ~demand.isnan()
     return Batch(
         row_inputs, targets, rough, ahead.expand(len(series), 1, -1), at.level, at.spread, demand, weight, chosen
     )
@@ -108,15 +113,17 @@ def _row_inputs(at: _Origins) -> Tensor:
     return (torch.cat([*inputs, *others], dim=-1) * (count > 0)).nan_to_num_(0, 0, 0)
 
 
-def _target_inputs(at: _Origins, ahead: Tensor) -> tuple[Tensor, Tensor]:
+def _target_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor, Tensor]:
     stats, periods = at.statistics, at.origins + ahead
     # Each part gives its own inputs, and its share of a rough forecast, all in spreads.
-    parts = [_weekday_inputs(at, ahead), _known_inputs(at, ahead), _year_inputs(at, periods)]
+    year = _year_inputs(at, periods)
+    parts = [_weekday_inputs(at, ahead), _known_inputs(at, ahead)]
+    parts += [_tide_inputs(at, ahead, hindsight), _beyond_tide(at, periods, *year)] if stats.tide else [year]
     rough = sum(share for share, _ in parts) + torch.zeros_like(periods)
     rough = torch.maximum(rough, -at.level / at.spread)
     # With few periods that have a year before them, a model would learn from noise to ignore last year.
     # So it is not shown that part, and cannot undo it.
-    shown = parts if stats.scaler.knows_years else parts[:2]
+    shown = parts if stats.scaler.knows_years else parts[:-1]
     inputs = [
         sum(share for share, _ in shown) + torch.zeros_like(rough),
         *(value for _, values in shown for value in values),
@@ -172,6 +179,24 @@ def _year_inputs(at: _Origins, periods: Tensor) -> tuple[Tensor, list[Tensor]]:
         members = at.take(kin.members, kin=kin)
         theirs += moved.nan_to_num(0) * members / (members + 10) / len(stats.kin)
     return own + 0.9 * (1 - (trust + sharp_trust) / 2).clamp_(min=0) * theirs, inputs
+
+
+def _tide_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor, list[Tensor]]:
+    actual, current, expected = at.statistics.tide
+    origins = at.origins.clamp(0, len(current) - 1)
+    coming = actual[(origins + ahead).clamp(max=len(actual) - 1)] if hindsight else expected[origins, ahead]
+    rise = coming - current[origins]
+    lift = rise.expm1() * at.level / at.spread
+    return lift, [lift, 3 * rise]
+
+
+def _beyond_tide(at: _Origins, periods: Tensor, share: Tensor, inputs: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    """The yearly inputs, less what the tide did then. A model that is shown them decides how far they repeat."""
+    panel = at.statistics.kin[0]
+    then = at.past(panel.ratio, at.year_ago(periods), panel) / at.past(panel.current, at.last_year, panel).clamp_(0.05)
+    lift = ((then - 1) * at.height).nan_to_num_(0)
+    trust = 0 if at.statistics.scaler.knows_years else 0.5
+    return trust * (share - lift), [value - lift if value.is_floating_point() else value for value in inputs]
 
 
 def _known_inputs(at: _Origins, ahead: Tensor) -> tuple[Tensor | float, list[Tensor]]:

@@ -13,12 +13,14 @@ from forecasting.data.calendar import DAILY
 from forecasting.data.kin import Kin
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import FOREVER, Trailing, seasonal_mean
+from forecasting.models.inputs.tide import find_tide
 
 TINY = 1e-12
 WEEKDAY_SPANS = (8, 52)
 YEARS_REMEMBERED = 4
 FREAK = 3  # times a series' record
 SALES_MISSED_WHEN_STOPPED = 20
+ITEMS_IN_A_TIDE = 50
 ZERO = np.float32(0)
 
 
@@ -31,6 +33,7 @@ class Scaler:
     kin: list[str]
     knows_months: bool  # whether training saw enough of them to learn what the day of the month does
     knows_years: bool  # and enough of a second year to learn how far the first repeats
+    rides_tide: bool = False
 
     @staticmethod
     def fit(past: Panel, end: int) -> "Scaler":
@@ -45,13 +48,16 @@ class Scaler:
         knows_months = past.frequency is DAILY and end > past.frequency.year
         knows_years = end >= 1.5 * past.frequency.year
         typical_level = float(np.median(sold)) if len(sold) else 1.0
-        return Scaler(typical_level, known, [kin.name for kin in past.kin], knows_months, knows_years)
+        return Scaler(
+            typical_level, known, [kin.name for kin in past.kin], knows_months, knows_years, _has_tide(past, end, known)
+        )
 
-    def usable_inputs(self) -> tuple[bool, bool, list[str], list[str]]:
+    def usable_inputs(self) -> tuple[bool, bool, bool, list[str], list[str]]:
         """A column that never varied can teach nothing."""
         return (
             self.knows_months,
             self.knows_years,
+            self.rides_tide,
             self.kin,
             [name for name, (_, deviation) in self.known.items() if deviation],
         )
@@ -139,6 +145,8 @@ class Statistics:
         self.year = self._year(plain, level, trailing.count)
         self.known = [self._known(past.known[name], mean, sd, relative) for name, (mean, sd) in scaler.known.items()]
         self.kin = [self._group(kin) for kin in past.kin]
+        tide = find_tide(past.kin[0].index[0], past.frequency, horizon) if scaler.rides_tide else ()
+        self.tide = [torch.as_tensor(values, dtype=torch.float32, device=device) for values in tide]
 
     def _table(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(np.ascontiguousarray(values.T, np.float32), device=self.device)
@@ -208,6 +216,17 @@ class Statistics:
             years[periods] = np.minimum(years[ago] + seen, YEARS_REMEMBERED)
             means[periods] = means[ago] + np.where(seen, rows[ago] - means[ago], ZERO) / np.maximum(years[periods], 1)
         return np.where(years > 0, means, np.float32(np.nan)).T
+
+
+def _has_tide(past: Panel, end: int, known: dict[str, list[float]]) -> bool:
+    """Among few items the tide would give each one's answer away, and days are many enough to learn it from.
+
+    It would also take the credit for a known-ahead column that moves for all items at once.
+    """
+    if past.frequency is DAILY or not past.kin or past.kin[0].members[0, end - 1] < ITEMS_IN_A_TIDE:
+        return False
+    shared = {name: pd.DataFrame(values[:, : past.length]).mean().std() for name, values in past.known.items()}
+    return not any(shared[name] > 0.3 * deviation > 0 for name, (_, deviation) in known.items())
 
 
 def _without_freaks(y: np.ndarray, established: np.ndarray) -> np.ndarray:

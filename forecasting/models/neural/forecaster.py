@@ -83,6 +83,9 @@ class NeuralForecaster(Learner):
     def _top_up(self, batches: Batches) -> None:
         end = batches.past.length
         schedule = self._schedule(max(10, int(self.best_step * 0.4)), rate_share=0.2)
+        if self.scaler.rides_tide:
+            # Shown the tide, a network has little left to overfit. Its validation mostly scored the tide's forecast.
+            schedule = self._schedule(training_steps(int(batches.past.observed.sum())) * 3 // 2, rate_share=0.8)
         with seeded(self.seed, self.device):
             self._train(batches.draws(end, self._rng(end), half_life_years=1), schedule, [])
 

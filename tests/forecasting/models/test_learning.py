@@ -121,7 +121,10 @@ def test_trees_give_a_slow_mover_its_zeros_and_its_tail():
 def test_a_blend_pairs_opposite_errors_and_drops_a_poor_member():
     actual = np.random.default_rng(0).normal(100, 10, 5_000).astype("f")
     truth = np.tile(np.quantile(actual, LEVELS).astype("f"), (5_000, 1))
-    assert blend_weights([truth + 5, truth - 5, truth + 40], actual) == pytest.approx([0.5, 0.5, 0], abs=0.05)
+    members = [truth + 5, truth - 5, truth + 40]
+    assert blend_weights(members, actual, prior=np.ones(3)) == pytest.approx([0.5, 0.5, 0], abs=0.05)
+    assert blend_weights(members, actual, prior=np.array([1, 0, 0]))[0] > 0.75
+    assert blend_weights(members, actual, prior=np.array([0, 0, 1])) == pytest.approx([0.5, 0.5, 0], abs=0.05)
     assert best_width(100 + (truth - 100) / 1.3, actual) == round(1.3**0.7, 3)
 
 
