@@ -82,7 +82,7 @@ def test_a_split_by_percentages_sets_the_windows(settings, edges):
 
 def trial(name, wql, extra_cost):
     cost = (100 + np.arange(40) + extra_cost)[:, None]
-    return SimpleNamespace(name=name, metrics={"wql": wql}, costs=Costs(cost, 0 * cost, cost, cost))
+    return SimpleNamespace(name=name, metrics={"wql": wql}, costs=Costs(*np.zeros((6, 40)), by_period=cost))
 
 
 @pytest.mark.parametrize(("costs_given", "expected"), [(True, "dearer_by_chance"), (False, "clearly_dearer")])

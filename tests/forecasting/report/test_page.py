@@ -32,5 +32,5 @@ def test_the_plots_draw_in_a_browser_with_no_network(tmp_path):
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", path.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert shown.stdout.count('class="plot js-plotly-plot"') == 4
+    assert shown.stdout.count('class="plot js-plotly-plot"') == 5
     assert ":CONSOLE" not in shown.stderr
