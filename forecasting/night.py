@@ -102,7 +102,8 @@ class Night:
 
     def what_if(self, items: Source | None = None, **terms: Any) -> Scenario:
         """Orders and costs from the same forecasts on other terms, such as `lead_time=3` or `stockout_cost=5`."""
-        return what_if(self.outlook, self.problem.inventory, make_settings(TermSettings, terms, "what_if"), items)
+        changes = make_settings(TermSettings, terms, "what_if")
+        return what_if(self.outlook, self.problem.inventory, self.orders, changes, items)
 
     @property
     def _costs_by_name(self) -> dict[str, Costs]:

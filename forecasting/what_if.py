@@ -26,7 +26,10 @@ class Scenario:
     notes: list[str]
 
 
-def what_if(outlook: Outlook, published: Inventory, changes: TermSettings, items: Source | None = None) -> Scenario:
+def what_if(
+    outlook: Outlook, published: Inventory, orders: pd.DataFrame, changes: TermSettings, items: Source | None = None
+) -> Scenario:
+    """`orders` are the published ones."""
     notes: list[str] = []
     changed = _changed(outlook, published, changes, changes.items if items is None else items, notes)
     _check_reach(outlook, changed)
@@ -34,7 +37,7 @@ def what_if(outlook: Outlook, published: Inventory, changes: TermSettings, items
         notes.append(f"Costs are for a sample of {sampled:,} of the {len(outlook.ids):,} items; orders are for all.")
 
     plan = outlook.plan(changed)
-    before = outlook.plan(published).orders.set_index("unique_id")["order_quantity"]
+    before = orders.set_index("unique_id")["order_quantity"]
     plan.orders.insert(2, "published_quantity", plan.orders["unique_id"].map(before))
     replays = {PUBLISHED: outlook.rehearsal.replay(published.terms), WHAT_IF: outlook.rehearsal.replay(changed.terms)}
     # Costs start with an item's first delivery. Over fewer periods, a slower supplier would look cheaper.

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from forecasting.errors import InputError
 from forecasting.report.workbook import write_workbook
 from forecasting.settings import WhatIf
@@ -17,7 +19,8 @@ def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
     home = changes.home.expanduser().absolute()
     name = _name(home, changes.name)
     publication = (home / "published" / name / LATEST).resolve()
-    scenario = what_if(*read_outlook(publication), changes)
+    outlook, inventory = read_outlook(publication)
+    scenario = what_if(outlook, inventory, pd.read_parquet(publication / "orders.parquet"), changes)
     versions, version = Versions(home / "what-if" / name), new_version()
     with versions.write(version) as folder:
         write_tables(folder, orders=scenario.orders, demand_totals=scenario.demand_totals)
