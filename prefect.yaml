@@ -19,7 +19,8 @@ deployments:
     parameters:
       settings:
         home: "{{ $NIGHTCAST_HOME }}"
-        source: "{{ $NIGHTCAST_SOURCE }}"
+        # Filled in by the worker, so that a password in it never reaches the server.
+        source: "${NIGHTCAST_SOURCE}"
 
   - name: what-if
     description: Try other costs or lead times on a data set's latest forecasts. Started by hand.

@@ -10,8 +10,6 @@ from holdout import parser
 import forecasting
 from forecasting.data.demo import PRODUCTS, demo_sales
 from forecasting.data.panel import Panel
-from forecasting.data.sales import read_sales
-from forecasting.data.tables import read_table
 from forecasting.models.neural.trainer import seeded
 from forecasting.models.neural.windows import WindowNetwork, train_on_windows
 from forecasting.models.presets import PRESETS
@@ -23,7 +21,7 @@ Results = Iterator[tuple[str, str, float, float | None, float]]
 
 
 def as_panel(table: pd.DataFrame) -> Panel:
-    return read_sales(read_table(table, "sales")).panel
+    return forecasting.inspect(table).panel
 
 
 def product_a(seed: int) -> Results:

@@ -10,7 +10,7 @@ import click
 from pydantic import BaseModel
 
 from forecasting.errors import InputError, NoModelError, ServiceError
-from forecasting.settings import PATHS, Settings, WhatIf, make_settings, read_config
+from forecasting.settings import PATHS, Ingest, Kind, Place, Settings, WhatIf, make_settings, read_config
 
 BAD_INPUT, FAILED = 2, 1
 METAVARS = {
@@ -23,7 +23,11 @@ METAVARS = {
     "as_of": "DATE",
     "order_days": "DAYS",
     "home": "DIR",
-    "models": "A,B",
+    **dict.fromkeys(("models", "id_columns", "value_column"), "A,B"),
+    **dict.fromkeys(("date_column", "sheet", "encoding"), "NAME"),
+    "query": "SQL",
+    "freq": "D|W|M",
+    "week_start": "DAY",
 }
 
 
@@ -34,12 +38,15 @@ def _setting_flags(kind: type[BaseModel], with_defaults: bool = True) -> list[cl
         if not with_defaults and key != "home":
             text = text.partition(" Default:")[0]
         if key == "source":
-            flags.append(click.Argument([key], required=False))
+            flags.append(click.Argument([key], nargs=-1, metavar="[SOURCE]"))
         elif field.annotation in (bool, bool | None):
             flags.append(click.Option([f"--{flag}/--no-{flag}"], default=None, help=text))
         else:
             flags.append(click.Option([f"--{flag}"], metavar=METAVARS.get(key), help=text))
     return flags
+
+
+config_flag = click.option("--config", metavar="FILE", help="Settings as TOML, one table per data set. Flags win.")
 
 
 @click.group()
@@ -49,18 +56,60 @@ def main() -> None:
 
 
 @main.command(params=_setting_flags(Settings))
-@click.option("--config", metavar="FILE", help="Settings as TOML, one table per data set. Flags win.")
+@config_flag
 def run(config: str | None, **flags: Any) -> None:
     """Run the pipeline once and publish forecasts, orders and a report.
 
-    SOURCE is a CSV or Parquet table of unique_id, ds, y and optionally in_stock. Without it, the demo runs.
+    SOURCE is your sales: a CSV, Excel or Parquet file, a folder, a quoted pattern, a URL, or a database's address
+    with --query. It is added to the data set's stored history. Without it, the history of --name is used, or the demo.
     """
     with _exit_on_error():
-        values = read_config(Path(config), flags["name"]) if config else {}
-        settings = make_settings(Settings, values | _given(flags))
+        settings = _settings(Settings, config, flags)
         from flows.terminal import run_once
 
         run_once(settings)
+
+
+@main.command(params=[flag for flag in _setting_flags(Ingest) if flag.name not in ("replace", "new_items")])
+@click.option("--out", metavar="FILE", help="Write the clean table, as .parquet or .csv.")
+@config_flag
+def inspect(config: str | None, out: str | None, **flags: Any) -> None:
+    """Say how SOURCE is read. Nothing is stored."""
+    with _exit_on_error():
+        settings = _settings(Ingest, config, flags)
+        from flows.history import show_reading
+
+        show_reading(settings, out)
+
+
+@main.command(params=_setting_flags(Ingest))
+@config_flag
+def ingest(config: str | None, **flags: Any) -> None:
+    """Add SOURCE to the stored history, with no training."""
+    with _exit_on_error():
+        settings = _settings(Ingest, config, flags)
+        from flows.history import add_source
+
+        add_source(settings)
+
+
+@main.command(params=_setting_flags(Place))
+def history(**flags: Any) -> None:
+    """List the stored states of a data set's sales."""
+    with _exit_on_error():
+        from flows.history import list_states
+
+        list_states(make_settings(Place, _given(flags)))
+
+
+@main.command(params=_setting_flags(Place))
+@click.argument("state", required=False)
+def restore(state: str | None, **flags: Any) -> None:
+    """Undo the latest ingest, or go to STATE. No state is deleted."""
+    with _exit_on_error():
+        from flows.history import restore_state
+
+        restore_state(make_settings(Place, _given(flags)), state)
 
 
 @main.command(params=_setting_flags(WhatIf, with_defaults=False))
@@ -77,6 +126,15 @@ def what_if(**flags: Any) -> None:
         show_what_if(changes)
 
 
+def _settings(kind: type[Kind], config: str | None, flags: dict[str, Any]) -> Kind:
+    source, *more = flags["source"] or [None]
+    if more:
+        raise InputError("Give one SOURCE. For several files, name their folder or put the pattern in quotes.")
+    values = read_config(Path(config), flags["name"]) if config else {}
+    own = {key: value for key, value in values.items() if key in kind.model_fields}
+    return make_settings(kind, own | _given({**flags, "source": source}))
+
+
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None}
 
@@ -85,6 +143,9 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 def _exit_on_error() -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        click.echo("Error: there is not enough memory for this data set.", err=True)
+        sys.exit(FAILED)
     except (InputError, NoModelError, ServiceError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

@@ -11,9 +11,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from flows.embedded import prefect_api
-from forecasting.problem import read_problem
 from forecasting.settings import Settings, WhatIf
-from forecasting.store.dataset import find_dataset
+from forecasting.store.preparing import prepare
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +24,8 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def run_once(settings: Settings) -> None:
-    problem = read_problem(settings)
-    dataset = find_dataset(problem)
+    intake, problem = prepare(settings)
+    dataset = intake.dataset
 
     progress = logging.getLogger("nightcast")
     progress.addHandler(logging.StreamHandler(sys.stdout))
@@ -40,7 +39,7 @@ def run_once(settings: Settings) -> None:
         from flows.nightly import nightly
         from tasks.ingest import already_read
 
-        with already_read(problem):
+        with already_read(intake, problem):
             _show(nightly(settings))
 
 

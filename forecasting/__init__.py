@@ -8,17 +8,18 @@ from forecasting.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from forecasting.data.tables import Source
+    from forecasting.data.sales import Sales
+    from forecasting.data.sources.opening import Source
     from forecasting.night import Night
     from forecasting.problem import Problem
 
-__all__ = ["InputError", "lagged_table", "run"]
+__all__ = ["InputError", "inspect", "lagged_table", "run"]
 
 
 def run(sales: "Source", **settings: Any) -> "Night":
     """Backtest the models on `sales`, then forecast and order with the champion.
 
-    `sales`, `future`, `items` and `open_orders` are DataFrames or paths. The other settings are the
+    `sales`, `future`, `in_stock`, `items` and `open_orders` are DataFrames or paths. The other settings are the
     command line's, with underscores. The result has `forecasts`, `orders`, `metrics`, `costs`,
     `champion`, `failures` and `notes`, the other published tables, and `what_if`.
     """
@@ -39,14 +40,29 @@ def lagged_table(sales: "Source", **settings: Any) -> "pd.DataFrame":
     return _read(sales, settings).lagged_table()
 
 
+def inspect(sales: "Source", **settings: Any) -> "Sales":
+    """How `sales` are read. The result has `summary`, as lines of text, and `clean_table()`."""
+    from forecasting.data.sales import look_at
+    from forecasting.data.settings import IngestSettings
+    from forecasting.settings import make_settings
+
+    frames = _frames(sales, settings, "future", "in_stock")
+    return look_at(make_settings(IngestSettings, settings, "settings"), **frames)
+
+
 def _read(sales: "Source", settings: dict[str, Any]) -> "Problem":
     from forecasting.problem import read_problem
     from forecasting.settings import Settings, make_settings
 
+    frames = _frames(sales, settings, "future", "in_stock", "items", "open_orders")
+    return read_problem(make_settings(Settings, settings, "settings"), **frames)
+
+
+def _frames(sales: "Source", settings: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Take the tables out of the settings."""
     if sales is None:
         raise InputError("sales is None: give a DataFrame or a path.")
-    for key in ("source", "home", "name", "write_lagged", "stock_is_current"):
+    for key in ("source", "home", "name", "write_lagged", "stock_is_current", "replace", "new_items"):
         if key in settings:
             raise InputError(f"{key} is a setting of the nightly flow. The library stores nothing.")
-    frames = {key: settings.pop(key, None) for key in ("future", "items", "open_orders")}
-    return read_problem(make_settings(Settings, settings, "settings"), source=sales, **frames)
+    return {"source": sales, **{key: settings.pop(key, None) for key in keys}}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forecasting.data.kin import id_parts
-from forecasting.data.tables import Source
+from forecasting.data.sources.opening import Source
 from forecasting.data.totals import sum_by_attribute
 from forecasting.evaluation.backtest import Trial
 from forecasting.inventory.comparison import compare_costs, costs_by_item

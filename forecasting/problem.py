@@ -1,5 +1,6 @@
 """All of a run's inputs, read and checked. Nothing after this point can be the user's mistake."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -7,13 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from forecasting.data.demo import demo_sales
-from forecasting.data.future import known_columns, with_future
+from forecasting.data.history import History, read_history
 from forecasting.data.kin import choose_groupings, find_kin
 from forecasting.data.lagged import lagged_rows
 from forecasting.data.panel import Panel
-from forecasting.data.sales import read_sales
-from forecasting.data.tables import Source, Table, read_table
+from forecasting.data.reading.companions import keyed_by_item, with_item_terms, with_order_columns
+from forecasting.data.reading.ids import places_among
+from forecasting.data.reading.table import Table
+from forecasting.data.sales import Sales, read_sales
+from forecasting.data.sources.opening import Source, open_table
+from forecasting.errors import InputError
 from forecasting.evaluation.windows import Windows, plan_windows
 from forecasting.inventory.orders import NAME_COLUMNS
 from forecasting.inventory.position import Inventory
@@ -24,7 +28,7 @@ from forecasting.settings import Settings
 @dataclass(frozen=True)
 class Problem:
     settings: Settings
-    history: pd.DataFrame
+    sales: Sales
     panel: Panel
     inventory: Inventory
     horizon: int
@@ -34,6 +38,10 @@ class Problem:
     @cached_property
     def fingerprint(self) -> str:
         return self.panel.fingerprint()
+
+    @property
+    def summary(self) -> list[str]:
+        return [*self.sales.heading, *self.notes]
 
     def describe(self) -> str:
         panel = self.panel
@@ -68,22 +76,29 @@ class Problem:
         return lagged_rows(self.panel, lags, self.windows.validation_start, self.windows.test_start)
 
 
-def read_problem(settings: Settings, today: date | None = None, **frames: Source | None) -> Problem:
-    """`frames` stand in for the settings' files: `source`, `future`, `items` and `open_orders`.
+def read_problem(
+    settings: Settings, today: date | None = None, history: History | None = None, **frames: Source | None
+) -> Problem:
+    """`frames` stand in for the settings' files, and `history` for the sales among them.
 
     A scheduled run gives `today`, the day on which it takes stock to be counted.
     """
+    history = history or read_history(settings, today or date.today(), None, **frames)
+    sales = read_sales(history, settings, today or date.today())
+    if sales.objections:
+        raise InputError(sales.objections[0])
+    panel, frequency, id_columns = sales.panel, sales.panel.frequency, history.habits.id_columns
+    waiting = history.records.ids[places_among(panel.ids, history.records.ids) < 0]
 
-    def table(key: str) -> Table | None:
+    def table(key: str, named: Callable[[Table], Table]) -> Table | None:
         source = getattr(settings, key) if frames.get(key) is None else frames[key]
-        return None if source is None else read_table(source, "sales" if key == "source" else key)
+        if source is None:
+            return None
+        return keyed_by_item(named(open_table(source, key, settings)), panel.ids, id_columns, waiting)
 
-    history, future = table("source"), table("future")
-    if history is None:
-        history = read_table(demo_sales(), "demo")
-    sales = read_sales(history, () if future is None else known_columns(future, history), settings.dayfirst)
-    panel, frequency = sales.panel, sales.panel.frequency
-    inventory, stock_notes = read_inventory(panel, settings, table("items"), table("open_orders"), today)
+    items = table("items", lambda items: with_item_terms(items, frequency.unit))
+    inventory, stock_notes = read_inventory(panel, settings, items, table("open_orders", with_order_columns), today)
+    inventory = replace(inventory, doubt=sales.doubt or inventory.doubt)
     notes = [*sales.notes, *stock_notes]
 
     horizon = max(settings.horizon or frequency.horizon, inventory.horizon)
@@ -91,8 +106,10 @@ def read_problem(settings: Settings, today: date | None = None, **frames: Source
         wait = ", from the day of the order" if horizon > inventory.terms.cover else ""
         notes.append(f"The horizon is extended to {frequency.describe(horizon)}: lead time + review period{wait}.")
     windows = plan_windows(panel, horizon, inventory.terms, settings.chosen_split, history.label)
-    if future is not None:
-        panel = with_future(panel, future, horizon, settings.dayfirst)
+    if history.future:
+        days_summed = None if frequency is history.grain.frequency else history.records.dates
+        panel, future_notes = history.future.extend(panel, horizon, id_columns, days_summed)
+        notes += future_notes
     if settings.country:
         from forecasting.data.public_holidays import with_holidays  # slow to import, and seldom needed
 
@@ -103,4 +120,4 @@ def read_problem(settings: Settings, today: date | None = None, **frames: Source
         notes.append(f"Items borrow from those with the same: {', '.join(groupings)}.")
     if unused := [name for name in inventory.attributes.columns if name not in (*groupings, *NAME_COLUMNS)]:
         notes.append(f"Item columns that are neither terms nor used by the models: {', '.join(unused)}.")
-    return Problem(settings, sales.rows, panel, inventory, horizon, windows, notes)
+    return Problem(settings, sales, panel, inventory, horizon, windows, notes)

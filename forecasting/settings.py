@@ -10,13 +10,15 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from forecasting.data.settings import IngestSettings
+from forecasting.data.sources.address import Address, is_relative, redact
 from forecasting.errors import InputError
 from forecasting.inventory.settings import Amount, TermSettings, order_weekdays
 from forecasting.models.presets import PRESETS
 from forecasting.models.registry import DEFAULT_FIELD, ENSEMBLE, FORECASTERS
 
 NAME = re.compile(r"\w[\w.-]{0,99}")
-PATHS = ("source", "home", "future", "items", "open_orders")
+PATHS = ("source", "home", "future", "in_stock", "items", "open_orders")
 
 PRESET_OPTIONS = ("lags", "scaling", "activation", "dropout", "epochs", "hidden_rule")
 
@@ -32,7 +34,7 @@ class Place(BaseModel):
         default_factory=_default_home,
         description="The folder that holds everything stored. Default: $NIGHTCAST_HOME, or ./nightcast-data.",
     )
-    name: str | None = Field(None, description="The data set's name. Default: the source's file name.")
+    name: str | None = Field(None, description="The data set's name. Default: from the source's.")
 
     @field_validator("name")
     @classmethod
@@ -42,26 +44,21 @@ class Place(BaseModel):
         return name
 
 
-class Sales(Place):
-    source: Path | None = Field(
-        None,
-        description="Sales as CSV or Parquet: unique_id, ds, y and optionally in_stock. Empty: the demo.",
-    )
-    dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is 1 February, where the dates do not show it.")
-    future: Path | None = Field(
-        None, description="A file of unique_id, ds and the columns known ahead, such as price, promo or open."
-    )
-    country: str | None = Field(None, description="Whose public holidays to learn from, such as VN, DE or US-CA.")
+class Ingest(IngestSettings, Place):
+    """A source, and the data set that it is added to."""
 
 
 class WhatIf(TermSettings, Place):
     """Other terms to try on a data set's latest forecasts. What is left empty stays as it was published."""
 
 
-class Settings(TermSettings, Sales):
+class Settings(TermSettings, Ingest):
     """What to forecast, and on which terms to order."""
 
-    open_orders: Path | None = Field(None, description="A file of unique_id, due and quantity: stock on its way.")
+    country: str | None = Field(None, description="Whose public holidays to learn from, such as VN, DE or US-CA.")
+    open_orders: Address | None = Field(
+        None, repr=False, description="A file of item, due date and quantity: stock on its way."
+    )
     on_hand: Amount | None = Field(None, description="The stock of every item that the items file gives none for.")
     supplier: str | None = Field(None, description="The supplier of every item that the items file names none for.")
     buyer: str | None = Field(None, description="Your business, for the purchase orders. Default: the data set's name.")
@@ -187,7 +184,7 @@ def make_settings(kind: type[Kind], values: dict[str, Any], place: str | None = 
         if first["type"] == "extra_forbidden":
             raise InputError(f"{where} is not a setting. These are: {', '.join(kind.model_fields)}.") from None
         cause = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{where} {first['input']!r}: {cause[0].lower()}{cause[1:]}.") from None
+        raise InputError(redact(f"{where} {first['input']!r}: {cause[0].lower()}{cause[1:]}.")) from None
 
 
 def read_config(path: Path, name: str | None) -> dict[str, Any]:
@@ -207,4 +204,7 @@ def read_config(path: Path, name: str | None) -> dict[str, Any]:
     make_settings(Settings, values, f"{path}, [{name}]")
     if "chronos_model" in values and (path.parent / values["chronos_model"]).is_dir():
         values["chronos_model"] = str(path.parent / values["chronos_model"])
-    return {key: path.parent / Path(value).expanduser() if key in PATHS else value for key, value in values.items()}
+    for key in values.keys() & set(PATHS):
+        if is_relative(values[key]) and not values[key].startswith("$"):
+            values[key] = str(path.parent / values[key])
+    return values

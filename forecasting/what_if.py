@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from forecasting.data.tables import Source, read_table
+from forecasting.data.reading.companions import keyed_by_item, with_item_terms
+from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
 from forecasting.inventory.comparison import compare_costs
 from forecasting.inventory.position import Inventory
@@ -59,7 +60,10 @@ def _changed(
     """A setting replaces every item's own figure, and a cell in `items` replaces that. All else stays as it was."""
     frequency = published.clock.calendar.frequency
     for_all = figures_for_all(changes, frequency, notes)
-    table = None if items is None else read_table(items, "items")
+    table = None
+    if items is not None:
+        table = keyed_by_item(with_item_terms(open_table(items, "items"), frequency.unit), outlook.ids)
+        notes += table.notes
     own = read_items(outlook.ids, frequency, table, notes)
     if unused := [name for name in own if name not in FIGURES]:
         notes.append(f"Item columns not used: {', '.join(unused)}.")

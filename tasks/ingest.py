@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import date
+from functools import partial
 
-from forecasting.problem import Problem, read_problem
+from forecasting.problem import Problem
 from forecasting.settings import Settings
-from forecasting.store.dataset import Dataset, find_dataset
-from forecasting.store.history import store_history
+from forecasting.store.dataset import Dataset
+from forecasting.store.intake import Intake, keep
+from forecasting.store.preparing import prepare
 from forecasting.store.stock_check import check_stock
 from tasks.step import announce, step
 
-_already_read: ContextVar[Problem | None] = ContextVar("already_read", default=None)
+_already_read: ContextVar[tuple[Intake, Problem] | None] = ContextVar("already_read", default=None)
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Ingested:
 
 
 @contextmanager
-def already_read(problem: Problem) -> Iterator[None]:
+def already_read(intake: Intake, problem: Problem) -> Iterator[None]:
     """Spare a flow that runs in this block from reading inputs that were read to check them."""
-    token = _already_read.set(problem)
+    token = _already_read.set((intake, problem))
     try:
         yield
     finally:
@@ -36,12 +37,10 @@ def already_read(problem: Problem) -> Iterator[None]:
 
 @step
 def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
-    today = date.today() if scheduled and settings.source else None  # the demo is of a fixed season
-    problem = _already_read.get() or read_problem(settings, today)
-    dataset = find_dataset(problem)
-    problem, stock_count = check_stock(dataset.published, problem, scheduled)
-    version = store_history(dataset.history, problem)
-    announce(f"Read {dataset.name}: {problem.describe()}")
-    for note in problem.notes:
-        announce(f"  {note}")
-    return Ingested(problem, dataset, version, stock_count)
+    read = partial(prepare, settings, scheduled)
+    intake, problem, version = keep(*(_already_read.get() or read()), again=read)
+    problem, stock_count = check_stock(intake.dataset.published, problem, scheduled)
+    announce(f"Read {intake.dataset.name}, stored as {version}")
+    for line in problem.summary:
+        announce(f"  {line}")
+    return Ingested(problem, intake.dataset, version, stock_count)

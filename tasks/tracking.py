@@ -33,6 +33,7 @@ class TrackedNight:
         tags = {
             **tags,
             "night": self.run_name,
+            "history_version": self.ingested.version,
             "data_fingerprint": problem.fingerprint,
             "costs": problem.inventory.default_costs or "Given by the user.",
         }
@@ -88,7 +89,10 @@ class TrackedNight:
         for model, reason in night.failures.items():
             self.log_failure(model, reason)
         settings = night.problem.settings
-        parameters = {"source": settings.source or "demo", "models": ",".join(settings.models)}
+        parameters = {
+            "source": night.problem.sales.history.label if settings.source else self.ingested.dataset.name,
+            "models": ",".join(settings.models),
+        }
         tags = [RunTag("champion", night.champion), RunTag("champion_reason", night.reason)]
         costs = night.costs.set_index("model")
         against = {f"{name}_cost": costs["total_cost"][name] for name in night.references}

@@ -1,5 +1,6 @@
 """Small made-up data sets, and the way to the real ones."""
 
+import socket
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,6 @@ import pytest
 
 import forecasting
 from forecasting.data.kin import find_kin
-from forecasting.data.sales import read_sales
-from forecasting.data.tables import read_table
 from forecasting.evaluation.backtest import Backtest
 from forecasting.inventory.terms import NEVER, Terms
 from forecasting.models.registry import DEFAULT_FIELD, create_model
@@ -66,7 +65,7 @@ def cut_future(table, horizon, *columns):
 
 
 def panel_of(table):
-    return read_sales(read_table(table, "sales")).panel
+    return forecasting.inspect(table).panel
 
 
 def problem_of(table, future=None, items=None, open_orders=None, **settings):
@@ -99,6 +98,15 @@ def uniform_terms(size, lead_time, review_period, **given):
     values |= {"lead_time": lead_time, "review_period": review_period, **given}
     order_days = values.pop("order_days", np.zeros((size, 7), bool))
     return Terms(order_days=order_days, **{name: np.broadcast_to(value, size) for name, value in values.items()})
+
+
+def rows_of(sales):
+    return [(item, f"{day:%Y-%m-%d}", sold) for item, day, sold, *_ in sales.clean_table().itertuples(index=False)]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def snapshot(folder):

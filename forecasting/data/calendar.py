@@ -40,6 +40,15 @@ MONTHLY = Frequency(
 FREQUENCIES = {frequency.unit: frequency for frequency in (DAILY, WEEKLY, MONTHLY)}
 
 
+def weekday(days: np.ndarray) -> np.ndarray:
+    """0 for Monday."""
+    return (days.astype("datetime64[D]").view(np.int64) + 3) % 7
+
+
+def days_between(first: np.ndarray, end: np.ndarray) -> np.ndarray:
+    return first + np.arange((end - first).astype(np.int64))
+
+
 @dataclass(frozen=True)
 class Calendar:
     """Numbers periods from 0 at `start`, and labels them as the source did."""
@@ -47,6 +56,7 @@ class Calendar:
     frequency: Frequency
     start: np.datetime64  # the label of period 0, to the day
     day_of_month: int = 1  # of a monthly label; a shorter month takes its last day
+    week_ending: bool = False  # whether a weekly label is its week's last day
 
     def dates(self, periods: np.ndarray | int) -> np.ndarray:
         """Each period's label: the source's own weekday, or its own day of the month."""
@@ -57,10 +67,12 @@ class Calendar:
 
     def first_days(self, periods: np.ndarray | int) -> np.ndarray:
         dates = self.dates(periods)
-        return dates.astype("datetime64[M]").astype("datetime64[D]") if self.frequency is MONTHLY else dates
+        if self.frequency is MONTHLY:
+            return dates.astype("datetime64[M]").astype("datetime64[D]")
+        return dates - 6 * self.week_ending
 
     def periods(self, days: np.ndarray) -> np.ndarray:
         """The period that holds each day."""
         if self.frequency is MONTHLY:
             return (days.astype("datetime64[M]") - self.start.astype("datetime64[M]")).astype(np.int64)
-        return (days.astype("datetime64[D]") - self.start).astype(np.int64) // self.frequency.days
+        return (days.astype("datetime64[D]") - self.first_days(0)).astype(np.int64) // self.frequency.days

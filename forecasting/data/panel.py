@@ -4,14 +4,17 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from forecasting.data.calendar import DAILY, Calendar, Frequency
-from forecasting.data.kin import Kin
+from forecasting.data.records import OPEN
 from forecasting.data.trailing import first_true
 
-OPEN = "open"
+if TYPE_CHECKING:
+    from forecasting.data.kin import Kin  # it loads scipy, which reading a file does not need
+
 WEEKS_THAT_MAKE_A_CLOSING_DAY = 3
 
 
@@ -25,7 +28,8 @@ class Panel:
     in_stock: np.ndarray  # [N, T]
     closed: np.ndarray  # [N, T]
     known: dict[str, np.ndarray]  # known-ahead columns, each [N, T + periods ahead]
-    kin: tuple[Kin, ...] = ()
+    traded: np.ndarray  # [T] whether the data set, of which these series may be a part, was open at all
+    kin: tuple["Kin", ...] = ()
     aligned_year_ago: np.ndarray | None = None  # [T + periods ahead], where holidays are known
 
     def __len__(self) -> int:
@@ -67,17 +71,11 @@ class Panel:
         steps = np.arange(horizon)
         if OPEN in self.known:
             return self.known[OPEN][:, origins[:, None] + steps] == 0
-        shut = self.closed | np.isnan(self.sales)
-        if self.frequency is not DAILY or not (shut[:, 1:] & ~shut[:, :-1]).any():
+        if self.frequency is not DAILY:
             return np.zeros((len(self), len(origins), horizon), bool)
-        streak = np.zeros((self.length + 7, len(self)), np.int32)
-        last_traded = np.full(len(self), -7)
-        for day in range(self.length):
-            traded = ~shut[:, day]
-            last_traded[traded] = day
-            # A shutdown of many weeks says nothing about any one weekday.
-            streak[day + 7] = np.where(traded, 0, streak[day] + (day - last_traded < 7))
-        return streak.T[:, origins[:, None] + steps % 7] >= WEEKS_THAT_MAKE_A_CLOSING_DAY
+        # A new item has no habit of its own yet, but the shop has.
+        days = origins[:, None] + steps % 7
+        return _closed_by_habit(self.closed | np.isnan(self.sales), days) | _closed_by_habit(~self.traded[None], days)
 
     def before(self, origin: int, horizon: int = 0) -> "Panel":
         """What is known at `origin`: the past, and the known-ahead columns for `horizon` periods more."""
@@ -86,6 +84,7 @@ class Panel:
             sales=self.sales[:, :origin],
             in_stock=self.in_stock[:, :origin],
             closed=self.closed[:, :origin],
+            traded=self.traded[:origin],
             known={name: values[:, : origin + horizon] for name, values in self.known.items()},
             kin=tuple(kin.before(origin) for kin in self.kin),
         )
@@ -116,6 +115,21 @@ class Panel:
         for values in (self.sales, self.in_stock, self.closed, *(self.known[name] for name in names)):
             digest.update(np.where(np.isnan(values), np.float32(np.inf), values).tobytes())
         return digest.hexdigest()
+
+
+def _closed_by_habit(shut: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Whether each row of `shut` was so on each day's weekday in the weeks before it."""
+    size, length = shut.shape
+    if not (shut[:, 1:] & ~shut[:, :-1]).any():
+        return np.zeros((size, *days.shape), bool)
+    streak = np.zeros((length + 7, size), np.int32)
+    last_traded = np.full(size, -7)
+    for day in range(length):
+        traded = ~shut[:, day]
+        last_traded[traded] = day
+        # A shutdown of many weeks says nothing about any one weekday.
+        streak[day + 7] = np.where(traded, 0, streak[day] + (day - last_traded < 7))
+    return streak.T[:, days] >= WEEKS_THAT_MAKE_A_CLOSING_DAY
 
 
 def sample(series: int, most: int) -> np.ndarray:

@@ -54,11 +54,9 @@ class Clock:
         """The days that lie whole periods after the count."""
         return Calendar(self.calendar.frequency, self.as_of, self.as_of.astype(date).day).dates(ahead)
 
-    def doubt(self, today: date | None) -> str | None:
+    def doubt(self) -> str | None:
         """Why these sales are no basis for an order on this day, if so."""
         frequency = self.calendar.frequency
-        if today and np.datetime64(today) < self.last_sales:
-            return f"The sales include the {frequency.unit} to {self.last_sales}, which is not over. Leave it out."
         return f"{self.describe_gap()} They are too old to order from." if self.gap > frequency.horizon else None
 
     def describe_gap(self) -> str:

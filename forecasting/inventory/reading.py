@@ -9,7 +9,8 @@ import pandas as pd
 
 from forecasting.data.calendar import DAILY, Frequency
 from forecasting.data.panel import Panel
-from forecasting.data.tables import Table
+from forecasting.data.reading.ids import named
+from forecasting.data.reading.table import Table
 from forecasting.errors import InputError
 from forecasting.inventory.clock import Clock
 from forecasting.inventory.position import Inventory
@@ -19,14 +20,13 @@ from forecasting.settings import Settings
 FLAGS = ("backorders", "active")
 AMOUNTS = ("holding_cost", "stockout_cost", "waste_cost", "unit_cost", "moq", "pack_size", "min_stock")
 FIGURES = ("on_hand", *SHORTEST, *AMOUNTS, "fill_rate", *FLAGS)
-IDS_NAMED = 3
 
 
 def read_inventory(
     panel: Panel, settings: Settings, items: Table | None, open_orders: Table | None, today: date | None
 ) -> tuple[Inventory, list[str]]:
     """With notes on what was assumed. Each item has its own figure where `items` has one, else the setting's."""
-    notes: list[str] = []
+    notes = [note for table in (items, open_orders) if table is not None for note in table.notes]
     own = read_items(panel.ids, panel.frequency, items, notes)
     given = own.reindex(columns=list(FIGURES)).fillna(figures_for_all(settings, panel.frequency, notes))
     suppliers = own.get("supplier", pd.Series(index=own.index, dtype=str))
@@ -36,11 +36,11 @@ def read_inventory(
     inventory = Inventory(
         given,
         own.drop(columns=[*FIGURES, "supplier"], errors="ignore"),
-        _read_open_orders(panel.ids, open_orders, settings.dayfirst),
+        _read_open_orders(panel.ids, open_orders),
         Clock.set(panel.calendar, panel.length, settings.as_of, today),
     )
     refuse_conflicts(inventory, panel.ids, items)
-    inventory = replace(inventory, doubt=inventory.clock.doubt(today))
+    inventory = replace(inventory, doubt=inventory.clock.doubt())
     return inventory, list(dict.fromkeys([*notes, *_notes(panel, inventory, "on_hand" in own)]))
 
 
@@ -52,7 +52,7 @@ def refuse_conflicts(inventory: Inventory, ids: np.ndarray, items: Table | None)
         items.refuse(owed[items.series_in(ids)], "on_hand", "is negative, which stock can be only with backorders")
     if (unclear := (terms.review_period > 7) & (terms.order_days.sum(axis=1) > 1)).any():
         raise InputError(
-            f"--order-days: a review period over 7 days needs a single order day, but {_named(ids[unclear])} "
+            f"--order-days: a review period over 7 days needs a single order day, but {named(ids[unclear])} "
             "would have several."
         )
 
@@ -96,7 +96,7 @@ def _item_column(items: Table, name: str, frequency: Frequency, notes: list[str]
 
 def _shares(items: Table, column: str) -> np.ndarray:
     texts = pd.Series(items.texts(column), items.frame.index, dtype=str)
-    bare = replace(items, frame=texts.str.removesuffix("%").to_frame(column))
+    bare = items.replacing([column], column, texts.str.removesuffix("%"))
     shares = bare.numbers(column, blank_ok=True) / np.where(texts.str.endswith("%"), 100, 1)
     items.refuse((shares <= 0) | (shares >= 1), column, "is not a share above 0 and under 1, such as 0.95 or 95%")
     return shares
@@ -107,7 +107,7 @@ def _durations(items: Table, column: str, frequency: Frequency, notes: list[str]
     timed = (texts.str.fullmatch(DURATION.pattern) & texts.str.endswith(("d", "w"))).to_numpy()
     periods = np.empty(len(items))
     periods[timed] = [_periods(column, text, frequency, notes) for text in texts[timed]]
-    periods[~timed] = replace(items, frame=items.frame[~timed]).numbers(column, blank_ok=True)
+    periods[~timed] = items.rows(~timed).numbers(column, blank_ok=True)
     if column == "shelf_life":
         items.refuse(timed & (periods == 0), column, _too_perishable(frequency))
     cause = f"is not a whole number of periods from {SHORTEST[column]} up, or a time such as 14d"
@@ -129,7 +129,6 @@ def _too_perishable(frequency: Frequency) -> str:
 
 
 def _series_of(ids: np.ndarray, table: Table) -> np.ndarray:
-    table.require("unique_id")
     series = table.series_in(ids)
     table.refuse(series < 0, "unique_id", "matches no item in the sales")
     return series
@@ -147,11 +146,15 @@ def _order_days(suppliers: pd.Series, settings: Settings) -> np.ndarray:
     return marked
 
 
-def _read_open_orders(ids: np.ndarray, orders: Table | None, dayfirst: bool | None) -> pd.DataFrame:
+def _read_open_orders(ids: np.ndarray, orders: Table | None) -> pd.DataFrame:
     series, due, quantity = np.zeros(0, np.intp), np.zeros(0, "datetime64[D]"), np.zeros(0)
     if orders is not None:
         orders.require("unique_id", "due", "quantity")
-        series, due, quantity = _series_of(ids, orders), orders.days("due", dayfirst), orders.numbers("quantity")
+        series, due, quantity = (
+            _series_of(ids, orders),
+            orders.days("due", on_calendar=False),
+            orders.numbers("quantity"),
+        )
         orders.refuse(quantity < 0, "quantity", "is negative")
         lines = orders.frame.assign(unique_id=series, due=due, quantity=quantity)
         cause = "repeats an earlier row. If both orders are real, add them up or give each an order number"
@@ -175,12 +178,7 @@ def _notes(panel: Panel, inventory: Inventory, stock_listed: bool) -> list[str]:
         & (panel.frequency is DAILY),
         "Delisted items, never ordered and left out of the costs": ~terms.active,
     }
-    notes = [f"{case}: {_named(panel.ids[np.asarray(items)])}." for case, items in cases.items() if items.any()]
+    notes = [f"{case}: {named(panel.ids[np.asarray(items)])}." for case, items in cases.items() if items.any()]
     if clock.as_of > clock.last_sales + 1:
         notes.append(f"{clock.describe_gap()} Demand in between is taken to be gone from it already.")
     return notes
-
-
-def _named(ids: np.ndarray) -> str:
-    more = f" and {len(ids) - IDS_NAMED:,} more" if len(ids) > IDS_NAMED else ""
-    return ", ".join(map(repr, ids[:IDS_NAMED].tolist())) + more

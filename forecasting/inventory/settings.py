@@ -1,10 +1,11 @@
 """The settings that say on which terms to order. They stay light to import: `--help` reads them."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from forecasting.data.sources.address import Address
 
 DURATION = re.compile(r"(\d{1,5})([dw]?)")
 SHORTEST = {"lead_time": 0, "review_period": 1, "shelf_life": 1}
@@ -15,7 +16,7 @@ Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 
 
 class TermSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     lead_time: int | str | None = Field(
         None,
@@ -45,9 +46,10 @@ class TermSettings(BaseModel):
         None,
         description="Per unit that expires. Default: the unit cost where costs are given, else the stock-out cost.",
     )
-    items: Path | None = Field(
+    items: Address | None = Field(
         None,
-        description="A file of unique_id and any of on_hand, supplier, unit_cost, active and the terms above, per "
+        repr=False,
+        description="A file of items and any of on_hand, supplier, unit_cost, active and the terms above, per "
         "item. Other columns, such as category or store, are attributes.",
     )
 

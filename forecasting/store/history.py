@@ -1,38 +1,86 @@
-"""The sales that each run started from."""
+"""A data set's sales at their source's grain, as a state for each ingest that changed them."""
 
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-from forecasting.problem import Problem
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from forecasting.data.history import Stored
+from forecasting.data.reading.ids import same_looking
+from forecasting.data.reading.source import Habits
+from forecasting.data.records import Records
+from forecasting.errors import InputError
 from forecasting.store.versions import Versions, new_version, read_json, write_json
 
 HISTORY_FORMAT = 1
-MANIFEST = "history.json"
+MANIFEST, ROWS = "history.json", "sales.parquet"
 
 
-def read_manifest(history: Versions) -> dict[str, Any] | None:
-    return read_json(history.latest / MANIFEST, HISTORY_FORMAT)
+@dataclass(frozen=True)
+class State:
+    version: str
+    manifest: dict[str, Any]
+
+    def describe(self) -> str:
+        dates = " to ".join(self.manifest.get("dates", ()))
+        return f"{self.version}  {self.manifest['rows']:>11,} rows  {dates}  {self.manifest.get('read_from') or ''}"
 
 
-def describe_history(problem: Problem) -> dict[str, Any]:
-    source = problem.settings.source
-    return {
+def read_state(history: Versions, version: str | None = None) -> State | None:
+    version = version or history.current
+    manifest = version and read_json(history.root / version / MANIFEST, HISTORY_FORMAT)
+    return State(version, manifest) if version and manifest else None
+
+
+def read_stored(history: Versions, state: State) -> Stored:
+    path = history.root / state.version / ROWS
+    try:
+        rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path}: the file is damaged: {error}. `nightcast restore` goes back a state.") from error
+    written = rows.pop("unique_id").array
+    order, ids = same_looking(written.categories.to_series())
+    steps, dates = pd.factorize(rows.pop("ds"))
+    columns = {name: values.to_numpy(np.float64) for name, values in rows.items()}
+    lines = Records.of_lines(
+        pd.Categorical.from_codes(order[written.codes], ids), dates.to_numpy("datetime64[D]"), steps, columns
+    )
+    records = lines.gathered(str(path)).with_partial(np.array(state.manifest.get("partial_dates", []), "datetime64[D]"))
+    habits = Habits(**state.manifest.get("habits", {}))
+    return Stored(records, habits)
+
+
+def write_state(history: Versions, stored: Stored, **more: Any) -> str:
+    records, version = stored.records, new_version()
+    manifest = {
         "format_version": HISTORY_FORMAT,
-        "source": str(source.absolute()) if source else None,
-        "fingerprint": problem.fingerprint,
-        "rows": len(problem.history),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "previous": history.current,
+        "rows": len(records),
+        "dates": records.dates[[0, -1]].astype(str).tolist(),
+        "partial_dates": records.partial.astype(str).tolist(),
+        "habits": asdict(stored.habits),
+        **more,
     }
-
-
-def store_history(history: Versions, problem: Problem) -> str:
-    """Keep the source's rows unless they are the latest already, and return their version."""
-    manifest = describe_history(problem)
-    if read_manifest(history) == manifest:
-        return history.latest.resolve().name
-    version = new_version()
     with history.write(version) as folder:
-        rows = problem.history.astype({"unique_id": str})
-        if "in_stock" in rows:
-            rows["in_stock"] = rows["in_stock"] != 0
-        rows.to_parquet(folder / "sales.parquet", index=False)
+        rows = pa.Table.from_pandas(records.to_frame(), preserve_index=False)
+        pyarrow.parquet.write_table(rows, folder / ROWS, store_schema=False, compression="zstd")
         write_json(folder / MANIFEST, manifest)
     return version
+
+
+def restore(history: Versions, version: str | None) -> State:
+    """Go back to the state before the latest ingest, or to `version`. No state is deleted."""
+    with history.lock():
+        current = read_state(history)
+        version = version or (current.manifest.get("previous") if current else None)
+        if version is None:
+            raise InputError(f"{history.root}: there is no state before the current one.")
+        if version not in history.names() or not (state := read_state(history, version)):
+            raise InputError(f"{history.root}: there is no state {version!r}. `nightcast history` lists them.")
+        history.point_to(version)
+    return state

@@ -44,6 +44,7 @@ def write_outlook(publication: Path, outlook: Outlook, inventory: Inventory) -> 
         "period": clock.calendar.frequency.unit,
         "start": str(clock.calendar.start),
         "day_of_month": int(clock.calendar.day_of_month),
+        "week_ending": clock.calendar.week_ending,
         "as_of": str(clock.as_of),
         "ids": outlook.ids.tolist(),
     }
@@ -63,7 +64,9 @@ def read_outlook(publication: Path) -> tuple[Outlook, Inventory]:
     frequency, windows = FREQUENCIES[card["period"]], Windows(**card["windows"])
     demand = Demand(card["first_demand"], arrays["units"], arrays["observed"], frequency.average_window)
     rehearsal = Rehearsal(windows, arrays["items"], demand, arrays["tuned"], rehearsed)
-    calendar = Calendar(frequency, np.datetime64(card["start"], "D"), card["day_of_month"])
+    calendar = Calendar(
+        frequency, np.datetime64(card["start"], "D"), card["day_of_month"], card.get("week_ending", False)
+    )
     given, attributes, open_orders = (pd.read_parquet(folder / f"{name}.parquet") for name in TABLES)
     inventory = Inventory(given, attributes, open_orders, Clock(calendar, windows.end, np.datetime64(card["as_of"])))
     return Outlook(card["champion"], np.array(card["ids"], object), coming, rehearsal, backtest, recent), inventory

@@ -31,6 +31,7 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
         getattr(night, stem).to_csv(folder / f"{stem}.csv", index=False)
     write_workbook(folder / "orders.xlsx", night.orders, problem.settings.buyer or name)
     (folder / "report.html").write_text(render_report(night, name), encoding="utf-8")
+    (folder / "summary.txt").write_text("\n".join(problem.summary) + "\n", encoding="utf-8")
     night.model.save(folder / "model")
     write_outlook(folder, night.outlook, problem.inventory)
     if problem.settings.write_lagged:
@@ -49,6 +50,7 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
         "periods": problem.splits(),
         "policy": vars(night.plan.policy),
         "failed_models": night.failures,
+        "reading": problem.sales.heading,
         "notes": night.notes,
         "versions": {
             "python": platform.python_version(),

@@ -13,10 +13,10 @@ def write_tables(folder: Path, **tables: pd.DataFrame) -> None:
     """Each as Parquet and as CSV."""
     for stem, table in tables.items():
         table.to_parquet(folder / f"{stem}.parquet", index=False)
-        _write_csv(table, folder / f"{stem}.csv")
+        write_csv(table, folder / f"{stem}.csv")
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path) -> None:
     columns, plain_ascii = {}, True
     for name, values in table.items():
         if pd.api.types.is_datetime64_dtype(values):

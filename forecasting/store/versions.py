@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,21 @@ class Versions:
     def latest(self) -> Path:
         return self.root / LATEST
 
+    @property
+    def current(self) -> str | None:
+        return self.latest.readlink().name if self.latest.is_symlink() else None
+
+    def names(self) -> list[str]:
+        """Oldest first."""
+        return sorted(path.name for path in self.root.glob("[!.]*") if path.name != LATEST)
+
+    def lock(self) -> AbstractContextManager[object]:
+        """For a version that builds on the current one. The system lets go of it if the process dies."""
+        from filelock import FileLock
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / ".lock")
+
     @contextmanager
     def write(self, version: str) -> Iterator[Path]:
         """Yield a folder to fill. It becomes the latest if the block ends well, and vanishes otherwise."""
@@ -37,9 +52,9 @@ class Versions:
             draft.rename(self.root / version)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        self._point_to(version)
+        self.point_to(version)
 
-    def _point_to(self, version: str) -> None:
+    def point_to(self, version: str) -> None:
         link = self._hidden_path()
         link.symlink_to(version, target_is_directory=True)  # relative, so that the home folder can move
         link.replace(self.latest)
@@ -51,7 +66,8 @@ class Versions:
 
 def new_version() -> str:
     """A name that sorts by time, and that two runs in one second do not share."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%dT%H%M%SZ}-{now.microsecond // 16:04x}{secrets.token_hex(1)}"
 
 
 def read_json(path: Path, newest_format: int) -> dict[str, Any] | None:

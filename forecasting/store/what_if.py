@@ -4,24 +4,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from forecasting.errors import InputError
 from forecasting.report.workbook import write_workbook
 from forecasting.settings import WhatIf
+from forecasting.store.dataset import existing_dataset
 from forecasting.store.outlook import read_outlook
 from forecasting.store.tables import write_tables
-from forecasting.store.versions import LATEST, Versions, new_version, write_json
+from forecasting.store.versions import new_version, write_json
 from forecasting.what_if import Scenario, what_if
 
 WHAT_IF_FORMAT = 1
 
 
 def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
-    home = changes.home.expanduser().absolute()
-    name = _name(home, changes.name)
-    publication = (home / "published" / name / LATEST).resolve()
+    dataset = existing_dataset(changes, "published")
+    name, publication = dataset.name, dataset.published.latest.resolve()
     outlook, inventory = read_outlook(publication)
     scenario = what_if(outlook, inventory, pd.read_parquet(publication / "orders.parquet"), changes)
-    versions, version = Versions(home / "what-if" / name), new_version()
+    versions, version = dataset.what_ifs, new_version()
     with versions.write(version) as folder:
         write_tables(folder, orders=scenario.orders, demand_totals=scenario.demand_totals)
         write_workbook(folder / "orders.xlsx", scenario.orders, name)
@@ -29,14 +28,3 @@ def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
         record = {"format_version": WHAT_IF_FORMAT, "name": name, "run": publication.name, "notes": scenario.notes}
         write_json(folder / "what-if.json", {**record, "changes": changes.model_dump(mode="json", exclude_none=True)})
     return scenario, versions.root / version
-
-
-def _name(home: Path, name: str | None) -> str:
-    names = sorted(latest.parent.name for latest in home.glob(f"published/*/{LATEST}"))
-    if not names:
-        raise InputError(f"{home}: nothing is published here. Use `nightcast run` first, or another --home.")
-    if name is None and len(names) == 1:
-        return names[0]
-    if name not in names:
-        raise InputError(f"{home}: pass --name with one of its data sets: {', '.join(names)}.")
-    return name

@@ -16,16 +16,11 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from tests.support import ROOT, poisson_table
+from tests.support import ROOT, free_port, poisson_table
 
 pytestmark = pytest.mark.slow
 
 SCHEDULED = {"flow_runs": {"state": {"type": {"any_": ["SCHEDULED"]}}}}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_for(url):

@@ -210,7 +210,7 @@ def test_a_stopped_run_publishes_nothing_and_leaves_no_server(nightcast, demo, s
     ("arguments", "message"),
     [
         (["missing.csv"], "missing.csv: there is no such file"),
-        (["no_y.csv"], "no_y.csv: there is no column 'y'"),
+        (["no_y.csv"], "no_y.csv: there is no quantity column"),
         (["empty.csv"], "empty.csv: the table has no rows"),
         (["short.csv"], "short.csv: too little history"),
         (["--models", "lstm,prophet"], "unknown model 'prophet'"),

@@ -54,7 +54,7 @@ def test_a_config_file_holds_one_table_per_data_set(tmp_path):
     path.write_text('[north]\nsource = "north.csv"\nlead_time = "2w"\n[south]\nhorizn = 3\n')
     assert read_config(path, "north") == {
         "name": "north",
-        "source": tmp_path / "north.csv",
+        "source": str(tmp_path / "north.csv"),
         "lead_time": "2w",
     }
     with pytest.raises(InputError, match=r"\[south\]: horizn is not a setting"):

@@ -2,9 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import forecasting
 from forecasting.data.demo import PRODUCTS, demo_sales
-from forecasting.data.sales import read_sales
-from forecasting.data.tables import read_table
 from forecasting.errors import InputError
 from tests.support import cut_future, long_table, panel_of, poisson_table, problem_of
 
@@ -26,9 +25,9 @@ def test_what_was_not_observed_is_masked_and_the_rest_is_counted():
     table.loc[1, "in_stock"] = False
     table.loc[5, "open"] = 0
     # s00 has no row on a day that s01 has; s01 launches on day 3; nothing at all is recorded on day 2.
-    sales = read_sales(read_table(table.drop([2, 3, 6, 7, 8]), "sales"))
+    sales = forecasting.inspect(table.drop([2, 3, 6, 7, 8]))
     np.testing.assert_array_equal(sales.panel.y, [[1, NAN, NAN, 0, 5, NAN], [NAN, NAN, NAN, 0, NAN, 9]])
-    assert [note.rpartition(": ")[2] for note in sales.notes] == ["1."] * 6
+    assert [note.rpartition(": ")[2] for note in sales.notes] == ["1 lines, 2 units.", *["1."] * 6]
 
 
 def test_the_fingerprint_follows_the_data_and_not_the_row_order():
@@ -48,11 +47,10 @@ def changed(table, row, column, value):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (poisson_table().drop(columns="y"), "there is no column 'y'"),
+        (poisson_table().drop(columns="y"), "there is no quantity column"),
         (poisson_table()[:0], "has no rows"),
         (poisson_table(length=20), "too little history: it spans 20 days, and a backtest needs 42 days"),
         (poisson_table(in_stock=False), "no item was open and in stock"),
-        (changed(poisson_table(), 5, "ds", pd.Timestamp("2023-01-02")), "row 6.*is there twice"),
         (changed(poisson_table(), 5, "ds", pd.Timestamp("2032-01-07")), "row 6.*days away from the other"),
         (
             changed(poisson_table(freq="W-MON"), 5, "ds", pd.Timestamp("2023-02-07")),
@@ -61,7 +59,7 @@ def changed(table, row, column, value):
         (changed(poisson_table(in_stock=1), 3, "in_stock", 25), "row 4.*is not 1, 0, true or false"),
         (changed(poisson_table(), 5, "ds", pd.Timestamp("2023-06-20")), "row 6.*30 days away from the other"),
         (poisson_table(1, rate=0.5).query("y > 0"), "unclear whether nothing sold"),
-        (poisson_table(freq="QS"), "must be daily, weekly or monthly"),
+        (poisson_table(length=12, freq="QS"), "must be daily, weekly or monthly"),
         (
             pd.concat([poisson_table(1, freq="W-MON"), poisson_table(1, freq="W-THU").assign(unique_id="b")]),
             "same day of the week",

@@ -5,11 +5,6 @@ import pandas as pd
 import pytest
 
 import forecasting
-from forecasting.errors import InputError
-from forecasting.problem import read_problem
-from forecasting.settings import Settings
-from forecasting.store.dataset import find_dataset
-from forecasting.store.history import store_history
 from forecasting.store.publication import write_publication
 from forecasting.store.versions import Versions
 from tests.support import long_table, poisson_table, snapshot
@@ -26,37 +21,6 @@ def test_a_version_appears_whole_or_not_at_all(tmp_path):
         raise OSError("disk full")
     assert snapshot(tmp_path) == before
     assert (versions.root.rename(tmp_path / "moved") / "latest" / "file").read_text() == "1"
-
-
-def ingest(tmp_path, file, table, **settings):
-    source = tmp_path / file
-    source.parent.mkdir(exist_ok=True)
-    table.to_csv(source, index=False)
-    problem = read_problem(Settings(source=source, home=tmp_path / "home", **settings))
-    dataset = find_dataset(problem)
-    return dataset.history.root / store_history(dataset.history, problem)
-
-
-def test_history_is_kept_once_and_never_overwritten(tmp_path):
-    table = poisson_table()
-    first = ingest(tmp_path, "my shop.csv", table)
-    assert first.parent.name == "my_shop"
-    assert ingest(tmp_path, "my shop.csv", table) == first
-    assert ingest(tmp_path, "my shop.csv", poisson_table(seed=1)) != first
-    pd.testing.assert_frame_equal(pd.read_parquet(first / "sales.parquet"), table, check_dtype=False)
-
-
-def test_a_default_name_never_joins_two_sources(tmp_path):
-    first = ingest(tmp_path, "north/sales.csv", poisson_table())
-    with pytest.raises(InputError, match=r"came from .*north.*Pass --name"):
-        ingest(tmp_path, "south/sales.csv", poisson_table(seed=1))
-    assert ingest(tmp_path, "south/sales.csv", poisson_table(seed=1), name="sales").parent == first.parent
-
-
-@pytest.mark.parametrize("file", ["sales_2024-03-01.csv", "20240301.csv", "sales 01.03.2024.csv", "s2024-W09.csv"])
-def test_a_dated_file_needs_a_name(tmp_path, file):
-    with pytest.raises(InputError, match="Pass --name"):
-        ingest(tmp_path, file, poisson_table())
 
 
 NAMES = ["000123", "=1+1", "Bánh mì", "</script><img src=x onerror=alert(1)>", "{=A1}", "http://a.example"]

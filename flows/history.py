@@ -1,0 +1,71 @@
+"""The commands that look at a source, or at the stored history. They need no service."""
+
+from datetime import date
+from pathlib import Path
+
+import click
+
+from forecasting.data.sales import Sales, look_at, read_sales
+from forecasting.data.sources.address import expand
+from forecasting.errors import InputError
+from forecasting.settings import Ingest, Place
+from forecasting.store.dataset import existing_dataset
+from forecasting.store.history import read_state, restore
+from forecasting.store.intake import Intake, keep, take_in
+from forecasting.store.tables import write_csv
+
+
+def show_reading(settings: Ingest, out: str | None) -> None:
+    if settings.source is None:
+        raise InputError("Give a SOURCE to inspect.")
+    path = None if out is None else _checked_output(Path(out), Path(expand(settings.source)))
+    sales = look_at(settings)
+    _print(sales)
+    for objection in sales.objections:
+        click.echo(f"\nA run would stop. {objection}")
+    if path:
+        table = sales.clean_table()
+        write_csv(table, path) if path.suffix.lower() == ".csv" else table.to_parquet(path, index=False)
+        click.echo(f"\nClean table: {path}, {len(table):,} rows")
+
+
+def add_source(settings: Ingest) -> None:
+    if settings.source is None:
+        raise InputError("Give a SOURCE to add.")
+
+    def read() -> tuple[Intake, Sales]:
+        intake = take_in(settings, date.today())
+        if intake.history.objections:
+            raise InputError(intake.history.objections[0])
+        return intake, read_sales(intake.history, settings, date.today())
+
+    intake, sales, version = keep(*read(), again=read)
+    _print(sales)
+    click.echo(f"\nThe history of {intake.dataset.name} is {'now' if intake.is_new else 'still'} {version}.")
+
+
+def list_states(place: Place) -> None:
+    history = existing_dataset(place, "history").history
+    for state in filter(None, (read_state(history, version) for version in history.names())):
+        click.echo(f"{'*' if state.version == history.current else ' '} {state.describe()}")
+
+
+def restore_state(place: Place, version: str | None) -> None:
+    dataset = existing_dataset(place, "history")
+    state = restore(dataset.history, version)
+    click.echo(f"The history of {dataset.name} is now {state.describe()}")
+    click.echo(f"What is published has not changed. To publish from this state: nightcast run --name {dataset.name}")
+
+
+def _print(sales: Sales) -> None:
+    click.echo("\n".join([*sales.heading, *(f"- {note}" for note in sales.notes)]))
+
+
+def _checked_output(path: Path, source: Path) -> Path:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out {path}: give a name that ends in .parquet or .csv.")
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"--out {path}: there is no folder {path.parent}.")
+    if path.resolve().is_relative_to(source.resolve()) or path.absolute().match(str(source.absolute())):
+        raise InputError(f"--out {path}: that would overwrite the source, or become a part of it.")
+    return path

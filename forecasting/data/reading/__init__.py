@@ -1,0 +1,1 @@
+"""From tables of cells, as people write them, to typed lines."""

@@ -1,0 +1,103 @@
+"""Rows and items that are not data: totals, repeated headers and footers. Each one left out is reported."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from forecasting.data.reading.cells import as_text
+from forecasting.data.reading.ids import named
+from forecasting.data.reading.numbers import is_number
+from forecasting.data.reading.table import Table
+from forecasting.data.records import Records
+from forecasting.errors import InputError
+
+TOTAL = (
+    "(?:grand |sub-?|zwischen|gesamt)?(?:totals?|totale|totaal|sum|summe|summa|gesamt|gesamtergebnis|total général"
+    "|total general|tổng|tổng cộng|合计|合計|итого|razem|celkem|average|avg)"
+)
+TOTAL_LABEL = re.compile(rf"\W*{TOTAL}(?:\W*|\s*[:(].*| (?:for|of|all|sales|units|qty|sold|\d).*)", re.IGNORECASE)
+SUBTOTAL_LABEL = re.compile(rf".*[ _]{TOTAL}\W*|{TOTAL}[ _].*", re.IGNORECASE)
+MOST_ASIDES = 100_000
+ROUNDING = 0.005
+
+
+def name_aside(cells: list[str], titles: list[str], at_end: bool) -> str | None:
+    """What a row that lacks its date or item is, if it is not simply wrong."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    if filled == [title.strip() for title in titles if title.strip()]:
+        return "a repeated header"
+    texts = [cell for cell in filled if not is_number(cell)]
+    if any(map(TOTAL_LABEL.fullmatch, texts)) or (len(texts) == 1 and SUBTOTAL_LABEL.fullmatch(texts[0])):
+        return "a total"
+    is_remark = filled[0].startswith("#") or filled[0].endswith(":") or (len(filled) == 1 and " " in filled[0])
+    return "a footer" if at_end and is_remark and filled[0] in texts else None
+
+
+def aside_note(asides: dict[str, str]) -> list[str]:
+    """`asides` says what the row in each place is."""
+    notes = []
+    for kind, count in Counter(asides.values()).items():
+        first = next(place for place, its_kind in asides.items() if its_kind == kind)
+        notes.append(f"Left out as {kind}: {first}{f' and {count - 1:,} more' if count > 1 else ''}.")
+    return notes
+
+
+def without_asides(table: Table, unkeyed: np.ndarray, figures: list[str]) -> Table:
+    """Of the `unkeyed` rows, those that are not asides stay, for the caller to refuse.
+
+    A last row with nothing but the sums of the columns `figures` is a total too.
+    """
+    positions = np.flatnonzero(unkeyed)[:MOST_ASIDES]
+    if not len(positions):
+        return table
+    keyed = table.frame.index[~unkeyed].to_series()
+    last_in_file = keyed.groupby(table.file_of(keyed.to_numpy())).max()
+    rows = table.frame.iloc[positions]
+    at_end = rows.index > last_in_file.reindex(table.file_of(rows.index.to_numpy()), fill_value=0)
+    asides, keep = {}, np.ones(len(table), bool)
+    for position, cells, is_last in zip(positions, rows.to_numpy(object), at_end, strict=True):
+        texts = list(map(as_text, cells))
+        kind = name_aside(texts, list(table.titles.values()), is_last)
+        if kind is None and is_last and all(is_number(text) for text in texts if text.strip()):
+            kind = "a total" if _adds_up(table, position, unkeyed, figures) else None
+        if kind is None:
+            break
+        asides[table.place(position)], keep[position] = kind, False
+    return table.rows(keep).with_notes(*aside_note(asides))
+
+
+def _adds_up(table: Table, position: int, unkeyed: np.ndarray, figures: list[str]) -> bool:
+    if not figures:
+        return False
+    files = table.file_of(table.frame.index.to_numpy())
+    above = table.rows(~unkeyed & (files == files[position]))
+    row = table.rows(np.arange(len(table)) == position)
+    total, parts = (np.nansum(part.numbers(*figures, blank_ok=True)) for part in (row, above))
+    return len(above) > 1 and bool(np.isclose(total, parts, ROUNDING))
+
+
+def without_total_items(records: Records, label: str) -> tuple[Records, list[str]]:
+    """An item called Total may be a yoghurt, so it goes only if it is the sum of the others."""
+    names = pd.Series(records.ids, dtype=str)
+    suspects = np.flatnonzero(names.str.contains(f"(?i){TOTAL}|^all$"))
+    grand = [at for at in suspects if TOTAL_LABEL.fullmatch(names[at]) or names[at].lower() == "all"]
+    partial = [at for at in suspects if at not in grand and SUBTOTAL_LABEL.fullmatch(names[at])]
+    if len(grand) + len(partial) in (0, len(names)):
+        return records, []
+    sums = np.bincount(records.series, np.nan_to_num(records.columns["y"]), len(names))
+    plain = sums.sum() - sums[grand].sum() - sums[partial].sum()
+    totals = partial if partial and plain and np.isclose(sums[partial].sum(), plain, ROUNDING) else []
+    rest = plain if totals else plain + sums[partial].sum()
+    for at in grand:
+        if np.isclose(sums[at], rest, ROUNDING) or names[at].lower() in ("average", "avg"):
+            totals = [*totals, at]
+        elif sums[at] > 0.75 * rest and names[at].lower() != "all":
+            raise InputError(
+                f"{label}: {names[at]!r} looks like a total, but it comes to {sums[at]:,.0f} and the other items to "
+                f"{rest:,.0f}. Remove it, or give it another name if it is an item."
+            )
+    if not totals:
+        return records, []
+    return records.select(~np.isin(records.series, totals)), [f"Left out as totals: {named(records.ids[totals])}."]

@@ -1,0 +1,150 @@
+"""A source of sales, read into records, with an account of how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forecasting.data.reading.asides import without_total_items
+from forecasting.data.reading.layout import LONG, choose_layout, date_columns
+from forecasting.data.reading.lines import Lines, read_lines
+from forecasting.data.reading.names import is_called
+from forecasting.data.reading.numbers import format_units
+from forecasting.data.reading.table import Table
+from forecasting.data.records import Records, join_records
+from forecasting.data.settings import ReadSettings
+from forecasting.errors import InputError
+
+DATE_PARTS = (("year", "month", "day"), ("year", "week"), ("year", "month"))
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What an export showed of itself, which its next few days may be too short to show."""
+
+    date_column: str | None = None
+    dayfirst: bool | None = None
+    id_columns: Sequence[str] = ()
+
+    @property
+    def week_ending(self) -> bool:
+        return is_called(self.date_column or "", "(week|wk|period)(end|ended|ending)(date)?|we(date)?")
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: str
+    records: Records
+    habits: Habits
+    heading: list[str]  # the layout and the columns chosen
+    notes: list[str]  # what was summed or left out
+    parts: list[Lines]
+
+    @property
+    def are_flags(self) -> bool:
+        return self.parts[0].are_flags
+
+    def point_at(self, days: np.ndarray, cause: str) -> str:
+        for part in self.parts:
+            if np.isin(days, part.records.dates).any():
+                return part.point_at(days, cause)
+        return f"{self.label}: the stored date {days[0]} {cause}."
+
+
+def read_source(
+    tables: list[Table], label: str, settings: ReadSettings, known: tuple[str, ...] = (), earlier: Habits | None = None
+) -> Reading:
+    parts = [_read(table, settings, known, earlier or Habits()) for table in tables if len(table)]
+    if not (parts := [part for part in parts if len(part.records)]):
+        raise InputError(f"{label}: the table has no rows with sales.")
+    first = parts[0]
+    for part in parts[1:]:
+        if _build(part) != _build(first):
+            raise InputError(
+                f"{part.table.label} ({_columns(part)}) is not laid out like {first.table.label} ({_columns(first)}). "
+                "Give a pattern such as 'folder/sales*.csv' to read only some files."
+            )
+    lines = join_records([part.records for part in parts])
+    records = lines.gathered(label, lambda pairs, places: _refuse_overlap(parts, pairs, places))
+
+    notes = [note for table in tables if not len(table) for note in table.notes]
+    notes += [note for part in parts for note in part.table.notes]
+    if is_summed := len(records) < len(lines):
+        notes.append(f"Lines summed by item and date: {len(lines):,} into {len(records):,}.")
+    if len(returns := lines.columns["y"][lines.columns["y"] < 0]):
+        notes.append(
+            f"Returns, netted within their period: {len(returns):,} lines, {format_units(-returns.sum())} units."
+        )
+    records, totals = without_total_items(records, label)
+
+    layout, table = first.layout, first.table
+    files = sum(len(table.files) or 1 for table in tables)
+    is_lines = layout.kind == LONG and (is_summed or not layout.values)
+    heading = [
+        f"Source: {label}{f' ({files:,} files)' if files > 1 else ''}",
+        f"Layout: {'transaction lines' if is_lines else layout.kind}, {sum(len(part.table) for part in parts):,} rows",
+        f"Columns: {_columns(first)}",
+    ]
+    habits = Habits(layout.date and table.title(layout.date), first.dayfirst, tuple(map(table.title, layout.ids)))
+    return Reading(label, records, habits, heading, list(dict.fromkeys([*notes, *totals])), parts)
+
+
+def _read(table: Table, settings: ReadSettings, known: tuple[str, ...], earlier: Habits) -> Lines:
+    if not settings.date_column:
+        table = _with_date_from_parts(table)
+    layout = choose_layout(table, settings, known)
+    if unknowable := set(known) & set(layout.values):
+        raise InputError(f"The future file's column {min(unknowable)!r} is the quantity, and cannot be known ahead.")
+    is_same_export = (layout.date and table.title(layout.date)) == earlier.date_column
+    return read_lines(table, layout, settings, known, earlier.dayfirst if is_same_export else None)
+
+
+def _with_date_from_parts(table: Table) -> Table:
+    """Where a date stands in separate columns for its year and month, week or day."""
+    parts = next((parts for parts in DATE_PARTS if all(part in table for part in parts)), None)
+    if not parts or date_columns(table, list(table.titles)[:60]):
+        return table
+    texts = [pd.Series(table.texts(part), table.frame.index, dtype=str) for part in parts]
+    joined = texts[0].str.cat(texts[1:], sep="-W" if "week" in parts else "-").str.strip("-W")
+    return table.replacing(parts, "ds", joined)
+
+
+def _build(part: Lines) -> tuple[object, ...]:
+    return part.layout.kind, len(part.layout.ids), bool(part.layout.values), part.are_flags
+
+
+def _columns(part: Lines) -> str:
+    layout, table = part.layout, part.table
+    order = {None: "", True: ", day first", False: ", month first"}[part.dayfirst]
+    if layout.date is None:
+        ends = table.title(layout.values[0]), table.title(layout.values[-1])
+        dates, values = f"{len(layout.values):,} dates from {ends[0]!r} to {ends[1]!r}{order}", []
+    else:
+        dates = f"date {table.title(layout.date)!r}{order}"
+        values = [f"{'quantity' if layout.kind == LONG else 'products'} {table.listed(layout.values)}"]
+    ids = [f"item {' + '.join(repr(table.title(column)) for column in layout.ids)}"] if layout.ids else []
+    return "; ".join([dates, *ids, *(values if layout.values else ["each line is one unit"])])
+
+
+def _refuse_overlap(parts: list[Lines], pairs: Records, places: np.ndarray) -> None:
+    labels = [label for part in parts for label in part.table.files or [part.table.label]]
+    if len(labels) == 1:
+        return
+    starts = np.cumsum([0, *(len(part.table.files) or 1 for part in parts)])
+    files = np.concatenate(
+        [
+            np.full(len(part.records), start) if part.files is None else part.files + start
+            for part, start in zip(parts, starts, strict=False)
+        ]
+    )
+    one_file = np.empty(len(pairs), files.dtype)
+    one_file[places] = files
+    if (clash := one_file[places] != files).any():
+        line = int(clash.argmax())
+        pair = places[line]
+        raise InputError(
+            f"{labels[files[line]]} and {labels[one_file[pair]]} both hold item {pairs.ids[pairs.series[pair]]!r} on "
+            f"{pairs.dates[pairs.steps[pair]]}, so it would be counted twice. Remove one, or give them one after the "
+            "other under one --name: the later then replaces the earlier."
+        )

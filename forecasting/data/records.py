@@ -1,0 +1,136 @@
+"""A history at its source's own grain: one row for each item and date that has a line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from forecasting.data.limits import check_limit
+from forecasting.data.reading.ids import same_looking
+
+OPEN, IN_STOCK = "open", "in_stock"
+NO_DAYS = np.zeros(0, "datetime64[D]")
+DECIMALS_KEPT = 9  # so that a sum does not depend on the order of its lines
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """`R` rows. As lines they are in any order and may repeat a pair; `gathered` sorts and sums them."""
+
+    ids: np.ndarray  # [N] sorted
+    dates: np.ndarray  # [D] sorted
+    series: np.ndarray  # [R] places among the ids
+    steps: np.ndarray  # [R] places among the dates
+    columns: dict[str, np.ndarray]  # [R] each: y, net of returns and so possibly negative, and any others
+    partial: np.ndarray = field(default_factory=lambda: NO_DAYS)  # dates on which a missing row is not a zero
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @property
+    def days(self) -> np.ndarray:
+        return self.dates[self.steps]
+
+    @cached_property
+    def rows_by_date(self) -> np.ndarray:
+        return np.bincount(self.steps, minlength=len(self.dates))
+
+    def same_as(self, other: "Records") -> bool:
+        keys = ("ids", "dates", "series", "steps", "partial")
+        return (
+            all(np.array_equal(getattr(self, key), getattr(other, key)) for key in keys)
+            and self.columns.keys() == other.columns.keys()
+            and all(
+                np.array_equal(values, other.columns[name], equal_nan=True) for name, values in self.columns.items()
+            )
+        )
+
+    def select(self, keep: np.ndarray) -> "Records":
+        """Items and dates that are left without a row go too."""
+        ids, series = _in_use(self.ids, self.series[keep])
+        dates, steps = _in_use(self.dates, self.steps[keep])
+        columns = {name: values[keep] for name, values in self.columns.items()}
+        return Records(ids, dates, series, steps, columns, np.intersect1d(self.partial, dates))
+
+    def with_partial(self, dates: np.ndarray) -> "Records":
+        return replace(self, partial=dates)
+
+    def on_dates(self, keep: np.ndarray) -> "Records":
+        return self if keep.all() else self.select(keep[self.steps])
+
+    def redated(self, dates: np.ndarray) -> "Records":
+        """With each of its dates replaced, which may leave lines to be gathered."""
+        distinct, order = np.unique(dates, return_inverse=True)
+        return replace(self, dates=distinct, steps=order.astype(np.int32)[self.steps])
+
+    def pairs(self, label: str) -> tuple["Records", np.ndarray]:
+        """The distinct pairs of item and date, sorted and with no columns; and each line's place among them."""
+        size = len(self.ids) * len(self.dates)
+        for what, count in (("series", len(self.ids)), ("periods", len(self.dates)), ("series x periods", size)):
+            check_limit(label, what, count)
+        cells = self.series.astype(np.int32) * np.int32(len(self.dates)) + self.steps.astype(np.int32, copy=False)
+        if (cells[1:] > cells[:-1]).all():
+            return replace(self, columns={}), np.arange(len(self))
+        held = np.zeros(size, bool)
+        held[cells] = True
+        distinct = np.flatnonzero(held).astype(np.int32)
+        places = np.empty(size, np.int32)
+        places[distinct] = np.arange(len(distinct), dtype=np.int32)
+        series, steps = np.divmod(distinct, np.int32(len(self.dates)))
+        return replace(self, series=series, steps=steps, columns={}), places[cells]
+
+    def gathered(self, label: str, check: Callable[["Records", np.ndarray], None] | None = None) -> "Records":
+        """One row for each pair: y summed, in stock if always, open if ever, and other columns averaged."""
+        pairs, places = self.pairs(label)
+        if check:
+            check(pairs, places)
+        if pairs.series is self.series:
+            return self
+        count = len(pairs)
+        columns: dict[str, np.ndarray] = {}
+        for name, values in self.columns.items():
+            if count == len(self):
+                columns[name] = np.empty(count)
+                columns[name][places] = values
+            elif name == "y":
+                columns[name] = np.bincount(places, values, count).round(DECIMALS_KEPT)
+            else:
+                given = np.bincount(places, ~np.isnan(values), count)
+                mean = np.bincount(places, np.nan_to_num(values), count) / np.where(given, given, np.nan)
+                columns[name] = np.floor(mean) if name == IN_STOCK else np.ceil(mean) if name == OPEN else mean
+        return replace(pairs, columns=columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        ids = pd.Categorical.from_codes(self.series, pd.Index(self.ids, dtype=str), validate=False)
+        return pd.DataFrame({"unique_id": ids, "ds": self.dates.astype("datetime64[s]")[self.steps], **self.columns})
+
+    @staticmethod
+    def of_lines(
+        ids: pd.Categorical, dates: np.ndarray, steps: np.ndarray, columns: dict[str, np.ndarray]
+    ) -> "Records":
+        """`dates` may be in any order, and repeat."""
+        return Records(ids.categories.to_numpy(object), dates, ids.codes, steps, columns).redated(dates)
+
+
+def join_records(parts: list[Records]) -> Records:
+    """All their rows as lines, in order. An item keeps the spelling that it has in the first part that holds it."""
+    if len(parts) == 1:
+        return parts[0]
+    order, ids = same_looking(pd.Series(np.concatenate([part.ids for part in parts]), dtype=str), keep="first")
+    dates = np.unique(np.concatenate([part.dates for part in parts]))
+    own_order = np.split(order.astype(np.int32), np.cumsum([len(part.ids) for part in parts]))
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    return Records(
+        ids.to_numpy(object),
+        dates,
+        np.concatenate([places[part.series] for part, places in zip(parts, own_order, strict=False)]),
+        np.concatenate([np.searchsorted(dates, part.dates).astype(np.int32)[part.steps] for part in parts]),
+        {name: np.concatenate([p.columns.get(name, np.broadcast_to(np.nan, len(p))) for p in parts]) for name in names},
+    )
+
+
+def _in_use(values: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    used = np.bincount(places, minlength=len(values)) > 0
+    return values[used], places if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[places]

@@ -1,0 +1,106 @@
+"""The settings that say how a source is read. They stay light to import: `--help` reads them."""
+
+import codecs
+import csv
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from forecasting.data.sources.address import Address
+
+NO_ID = "none"
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class ReadSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    source: Address | None = Field(
+        default=None,
+        repr=False,
+        description="Sales: a CSV, Excel or Parquet file, a folder, a pattern, a URL or a database's address. Write "
+        "a password as ${VARIABLE}. Empty: the stored history of the data set that is named, or else the demo.",
+    )
+    query: Address | None = Field(
+        default=None, repr=False, description="The SQL that selects the sales from a database."
+    )
+    sheet: str | None = Field(default=None, description="The workbook's sheet, where several hold a table.")
+    date_column: str | None = Field(
+        default=None, description="The column of dates, where the file does not make it plain."
+    )
+    id_columns: list[str] | None = Field(
+        default=None, description=f"The columns that name an item, separated by commas; or {NO_ID}, for one series."
+    )
+    value_column: list[str] | None = Field(
+        default=None, description="The column of units sold; or several, separated by commas, that are each a product."
+    )
+    count_lines: bool = Field(default=False, description="Count each line as one unit sold.")
+    dayfirst: bool | None = Field(
+        default=None, description="Whether 01/02/2024 is 1 February, where the dates do not show it."
+    )
+    decimal_mark: Literal[".", ","] | None = Field(
+        default=None, description="The mark before decimals, where numbers like 1.234 do not show it."
+    )
+    encoding: str | None = Field(default=None, description="Of text files, such as cp1254, if names come out garbled.")
+    blanks: Literal["zero", "unknown"] | None = Field(
+        default=None,
+        description="What a blank quantity means: zero or unknown. Default: unknown, except in a pivot table.",
+    )
+    missing_dates: Literal["zero", "closed"] | None = Field(
+        default=None, description="What a date with no line for any item means: zero or closed. Default: closed."
+    )
+    freq: Literal["D", "W", "M"] | None = Field(
+        default=None, description="Forecast days (D), or sum to weeks (W) or months (M). Default: as in the source."
+    )
+    week_start: Weekday = Field(
+        default="mon", description="The first day of the weeks that days are summed to. Default: mon."
+    )
+    week_ending: bool | None = Field(
+        default=None, description="Whether a week's date is its last day. Default: only if the column's name says so."
+    )
+    include_today: bool = Field(
+        default=False, description="Today's sales are complete, as in a run after closing time."
+    )
+    in_stock: Address | None = Field(
+        default=None,
+        repr=False,
+        description="A file of true and false by item and date, in any layout: false is an empty shelf.",
+    )
+    future: Address | None = Field(
+        default=None,
+        repr=False,
+        description="A file of item, date and the columns known ahead, such as price, promo or open.",
+    )
+
+    def spelling(self) -> "ReadSettings":
+        """Those that also hold for the files that come with the sales."""
+        return ReadSettings(dayfirst=self.dayfirst, decimal_mark=self.decimal_mark, encoding=self.encoding)
+
+    @field_validator("id_columns", "value_column", mode="before")
+    @classmethod
+    def _names(cls, names: Any) -> Any:
+        if isinstance(names, str):
+            names = [name.strip() for name in next(csv.reader([names], skipinitialspace=True), []) if name.strip()]
+        return names or None
+
+    @field_validator("freq", mode="before")
+    @classmethod
+    def _capital(cls, freq: Any) -> Any:
+        return freq.upper() if isinstance(freq, str) else freq
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and "".encode(encoding).decode(encoding) + codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError("give an encoding such as utf-8, cp1252 or cp1250") from None
+
+
+class IngestSettings(ReadSettings):
+    replace: bool = Field(
+        default=False, description="The source replaces all that is stored for its dates, and not only for its items."
+    )
+    new_items: bool = Field(
+        default=False, description="Add the source although its items are not those that are stored."
+    )

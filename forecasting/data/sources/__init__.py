@@ -1,0 +1,1 @@
+"""From a file, folder, URL or database to tables of cells."""

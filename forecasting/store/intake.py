@@ -1,0 +1,74 @@
+"""Taking a source into a data set: read and check it with nothing written, then keep it in one step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar
+
+from forecasting.data.history import History, read_history
+from forecasting.data.sources.address import shown
+from forecasting.errors import InputError
+from forecasting.settings import Ingest
+from forecasting.store.dataset import Dataset, names_in, writable_home
+from forecasting.store.history import read_state, read_stored, write_state
+from forecasting.store.naming import default_name, identity
+
+Checked = TypeVar("Checked")
+
+
+@dataclass(frozen=True)
+class Intake:
+    dataset: Dataset
+    history: History
+    base: str | None  # the stored state that the source was added to
+    is_new: bool  # whether it differs from that
+    source: str | None  # what the data set's name stands for; None for the demo
+    read_from: str | None
+
+
+def take_in(settings: Ingest, today: date) -> Intake:
+    home = writable_home(settings)
+    dataset = Dataset(home, settings.name or default_name(settings.source, names_in(home, "history")))
+    state, source = read_state(dataset.history), identity(settings)
+    owner = state.manifest["source"] if state else source
+    if state and not settings.name and owner != source:
+        _refuse_other_source(dataset, settings, today, owner)
+        owner = source
+    stored = read_stored(dataset.history, state) if state else None
+    # The demo is no one's history: nothing is added to it, and it is added to nothing.
+    history = read_history(settings, today, stored if state and state.manifest["source"] else None)
+    owner = owner or source
+    is_same = state and stored and history.records.same_as(stored.records) and owner == state.manifest["source"]
+    return Intake(dataset, history, state.version if state else None, not is_same, owner, source)
+
+
+def keep(intake: Intake, checked: Checked, again: Callable[[], tuple[Intake, Checked]]) -> tuple[Intake, Checked, str]:
+    """Store the history, and return its version. If another ingest came between, it is read and checked `again`."""
+    versions = intake.dataset.history
+    with versions.lock():
+        if versions.current != intake.base:
+            intake, checked = again()
+        if intake.base and not intake.is_new:
+            return intake, checked, intake.base
+        history = intake.history
+        summary = [*history.heading, *history.notes]
+        return (
+            intake,
+            checked,
+            write_state(versions, history, source=intake.source, read_from=intake.read_from, summary=summary),
+        )
+
+
+def _refuse_other_source(dataset: Dataset, settings: Ingest, today: date, owner: str | None) -> None:
+    """Unless it holds just what is stored: then it is the same source, moved."""
+    state = read_state(dataset.history)
+    if (
+        state
+        and settings.source
+        and read_history(settings, today).records.same_as(read_stored(dataset.history, state).records)
+    ):
+        return
+    raise InputError(
+        f"{shown(settings.source) if settings.source else 'The demo'}: the data set {dataset.name!r} came from "
+        f"{owner or 'the demo'}. Pass --name {dataset.name} if this is the same one, or another name."
+    )

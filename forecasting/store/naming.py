@@ -1,0 +1,80 @@
+"""A data set's name where none is given. It must neither join two sources nor split one that comes in dated files."""
+
+import hashlib
+import re
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from forecasting.data.reading.dates import MONTHS
+from forecasting.data.settings import ReadSettings
+from forecasting.data.sources.address import expand, redact, scheme, shown
+from forecasting.data.sources.database import SQLITE_SUFFIXES
+from forecasting.data.sources.files import NAMED_SHEET, SUFFIXES
+from forecasting.errors import InputError
+
+DEMO = "demo"
+MONTH = "|".join(MONTHS)
+DATE_IN_NAME = re.compile(
+    r"(?<!\d)((19|20)\d\d[-_.]?[wq]?[0-5]\d([-_.]?[0-3]\d)?([t_-]?\d{4,6})?|\d\d?[-_.]\d\d?[-_.](20)?\d\d"
+    rf"|[0-3]\d[0-3]\d20\d\d|[01]\d[-_.]20\d\d|1\d{{9}})(?!\d)|(?<![a-z])({MONTH})[-_. ]?\d\d",
+    re.IGNORECASE,
+)
+YEAR_SPAN = re.compile(r"(?<!\d)(19|20)\d\d[-_](19|20)\d\d(?!\d)")
+# What tells one instalment of an export from the next.
+INSTALMENT = re.compile(
+    rf"(?<!\d)((19|20)\d\d|[0-3]\d[0-3]\d(\d\d)?)(?!\d)|(?<![a-z])({MONTH}|(q|w|wk|week|day|part|v)_?\d+|copy|new|old|final)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def default_name(source: str | None, others: list[str]) -> str:
+    """`others` are the names that are taken."""
+    if source is None:
+        return DEMO
+    stem = _stem(source)
+    if DATE_IN_NAME.search(YEAR_SPAN.sub("", stem)):
+        raise InputError(f"{shown(source)}: its name holds a date, so it cannot name a data set. Pass --name.")
+    name = _as_name(stem)
+    family = _family(re.sub(r"\(\d+\)", "", stem))
+    if name not in others and (alike := [other for other in others if _family(other) == family]):
+        raise InputError(
+            f"{shown(source)}: this may be more of the data set {alike[0]!r}. Pass --name {alike[0]} if it is, or "
+            f"--name {name} if it is not."
+        )
+    return name
+
+
+def identity(settings: ReadSettings) -> str | None:
+    """What a default name stands for."""
+    if settings.source is None:
+        return None
+    address = expand(settings.source)
+    where = shown(settings.source) if scheme(address) else str(Path(address).expanduser().absolute())
+    if settings.query:
+        return f"{where}, query {hashlib.sha256(' '.join(redact(settings.query).split()).encode()).hexdigest()[:8]}"
+    return f"{where}#{settings.sheet}" if settings.sheet else where
+
+
+def _stem(source: str) -> str:
+    address = shown(source)
+    if named := NAMED_SHEET.fullmatch(address):
+        address = named[1]
+    if scheme(address):
+        path = PurePosixPath(unquote(address.partition("?")[0].rpartition("@")[2]))
+    else:
+        path = PurePosixPath(Path(address).expanduser().absolute())
+    for part in reversed(path.parts):
+        while part.lower().endswith((*SUFFIXES, *SQLITE_SUFFIXES)):
+            part = part.rpartition(".")[0]
+        # A pattern's own letters name it, if it has any; else its folder does.
+        if not re.search(r"[*?]", part) or re.search(r"[^\W\d_]", part := re.sub(r"\[.*?]|[*?]", "", part)):
+            return part
+    return ""
+
+
+def _as_name(stem: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:100] or "sales"
+
+
+def _family(name: str) -> str:
+    return re.sub(r"[\W_]+", "", INSTALMENT.sub("", _as_name(name))).casefold()

@@ -1,0 +1,87 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+import sqlalchemy
+
+import forecasting
+from forecasting.data.sources.address import redact
+from forecasting.errors import InputError
+from forecasting.settings import Settings, make_settings
+from tests.postgres import PASSWORD
+from tests.support import poisson_table, rows_of
+
+TABLE = poisson_table(3, 20).replace({"s00": "000123", "s01": "123"})
+QUERY = "SELECT ds AS day, unique_id AS sku, y AS qty FROM sales WHERE unique_id NOT LIKE '%:x'"
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def address(request, tmp_path):
+    if request.param == "sqlite":
+        with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+            TABLE.to_sql("sales", database)
+        return f"sqlite:///{tmp_path}/shop.db"
+    postgres = request.getfixturevalue("postgres")
+    postgres.load("sales", TABLE, dtype={"y": sqlalchemy.Numeric(9, 3), "ds": sqlalchemy.Date})
+    return postgres.address
+
+
+def test_a_query_is_read_like_a_file(address):
+    assert rows_of(forecasting.inspect(address, query=QUERY)) == rows_of(forecasting.inspect(TABLE))
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        (None, "a database needs a query"),
+        ("SELECT * FROM orders", "the query cannot be run.*orders"),
+        (QUERY + " AND y < 0", "has no rows"),
+        ("DROP TABLE sales", "the query cannot be run"),
+        ("DELETE FROM sales RETURNING *", "the query cannot be run"),
+    ],
+)
+def test_a_bad_query_is_explained_and_changes_nothing(address, query, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        forecasting.inspect(address, query=query)
+    assert "hunter" not in str(refusal.value)
+    assert len(forecasting.inspect(address, query=QUERY).records) == len(TABLE)
+
+
+def test_a_missing_sqlite_file_is_not_created(tmp_path):
+    with pytest.raises(InputError, match="there is no such file"):
+        forecasting.inspect(tmp_path / "shop.db", query=QUERY)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_password_can_come_from_the_environment_and_a_wrong_one_is_not_shown(postgres, monkeypatch):
+    postgres.load("sales", TABLE)
+    address = postgres.address.replace(PASSWORD, "${TILL_PASSWORD}")
+    with pytest.raises(InputError, match="TILL_PASSWORD is not set"):
+        forecasting.inspect(address, query=QUERY)
+    monkeypatch.setenv("TILL_PASSWORD", PASSWORD)
+    assert len(forecasting.inspect(address, query=QUERY).records) == len(TABLE)
+    with pytest.raises(InputError, match="password authentication failed") as refusal:
+        forecasting.inspect(postgres.address.replace(PASSWORD, "hunter@wrong"), query=QUERY)
+    assert "hunter" not in str(refusal.value) and "wrong" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://ann:hunter2@db.example/shop",
+        "postgresql://ann@team:p@ss/hunter2#@db.example/shop",
+        "postgresql://db.example/shop?user=ann&password=hunter2",
+        "mssql+pyodbc:///?odbc_connect=DRIVER%3Dx%3BPWD%3Dhunter2",
+        "https://hunter2@files.example/a.csv",
+        "https://files.example/a.csv?X-Amz-Signature=hunter2&id=1",
+    ],
+)
+def test_no_view_of_the_settings_holds_a_secret(address):
+    settings = Settings(source=address, items=address, query="SELECT dblink('host=a password=hunter2')")
+    assert settings.source == address
+    assert "hunter2" not in repr(settings) + str(settings.model_dump()) + settings.model_dump_json()
+    assert "example" in redact(address) or "odbc" in address
+    with pytest.raises(InputError) as refusal:
+        make_settings(Settings, {"name": address})
+    assert "hunter2" not in str(refusal.value)
