@@ -78,9 +78,7 @@ if arguments.one:
     print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     sys.exit()
 
-print(
-    "| file | lines | pyarrow | Nightcast | ratio | memory, pyarrow | memory, Nightcast |\n|---|---|---|---|---|---|---|"
-)
+print("| file | lines | pyarrow | Nightcast | ratio | memory, pyarrow | memory, Nightcast |\n" + "|---" * 7 + "|")
 for name in FILES:
     for lines in arguments.lines:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,10 +1,30 @@
-"""What a flow must check when a worker runs it."""
+"""What every flow has in common, and what it must check when a worker runs it."""
 
+from collections.abc import Callable
+from typing import Any
+
+from prefect import Flow
 from prefect.runtime import deployment
 
 from forecasting.data.sources.address import expand, is_relative, redact
 from forecasting.errors import InputError
 from forecasting.settings import PATHS, Place
+
+
+class DiscreetFlow(Flow):
+    """Settings hide their own passwords from Prefect's records. This hides those in a plain dict too."""
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        def hidden(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: hidden(inner) for key, inner in value.items()}
+            return redact(value) if isinstance(value, str) else value
+
+        return hidden(super().serialize_parameters(parameters))
+
+
+def nightcast_flow(name: str) -> Callable[[Callable[..., Any]], Flow]:
+    return lambda function: DiscreetFlow(function, name=name, persist_result=False)
 
 
 def require_absolute_paths(settings: Place) -> None:

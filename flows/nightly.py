@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from prefect import flow
 from prefect.runtime import flow_run
 
-from flows.deployed import require_absolute_paths
+from flows.deployed import nightcast_flow, require_absolute_paths
 from forecasting.night import Night
 from forecasting.settings import Settings
 from tasks.compete import build_dataset, compete, crown_champion, tune
@@ -21,7 +20,7 @@ class Published:
     folder: Path
 
 
-@flow(name="nightcast", persist_result=False)
+@nightcast_flow("nightcast")
 def nightly(settings: Settings) -> Published:
     """Ingest sales, let the models compete on a backtest, and publish the champion's forecasts and orders."""
     require_absolute_paths(settings)

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from prefect import flow
-
-from flows.deployed import require_absolute_paths
+from flows.deployed import nightcast_flow, require_absolute_paths
 from forecasting.settings import WhatIf
 from tasks.what_if import try_terms
 
 
-@flow(name="nightcast-what-if", persist_result=False)
+@nightcast_flow("nightcast-what-if")
 def what_if(changes: WhatIf) -> Path:
     """Order and cost on other terms from the latest forecasts. Nothing is trained, and nothing is published."""
     require_absolute_paths(changes)

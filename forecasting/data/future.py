@@ -10,7 +10,7 @@ from forecasting.data.calendar import DAILY, days_between, weekday
 from forecasting.data.panel import Panel
 from forecasting.data.periods import trading_weekdays
 from forecasting.data.reading.companions import keyed_by_item, with_date
-from forecasting.data.reading.layout import usual_ids
+from forecasting.data.reading.keys import usual_ids
 from forecasting.data.reading.lines import read_flags, read_known
 from forecasting.data.reading.table import Table, column_name
 from forecasting.data.records import IN_STOCK, OPEN, Records

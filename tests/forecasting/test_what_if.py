@@ -67,7 +67,7 @@ def test_a_publication_answers_as_its_night_did_and_is_left_alone(night, tmp_pat
     expected = night.what_if(lead_time=4)
     pd.testing.assert_frame_equal(pd.read_parquet(folder / "orders.parquet"), expected.orders)
     pd.testing.assert_frame_equal(scenario.costs, expected.costs)
-    assert list(pd.read_excel(folder / "orders.xlsx", None)) == ["Preview, do not send"]
+    assert list(pd.read_excel(folder / "orders.xlsx", None, engine="openpyxl")) == ["Preview, do not send"]
     assert snapshot(tmp_path / "published") == before
 
 

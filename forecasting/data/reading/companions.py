@@ -10,7 +10,7 @@ from forecasting.data.reading import names
 from forecasting.data.reading.asides import without_asides
 from forecasting.data.reading.dates import is_date
 from forecasting.data.reading.ids import named, places_among
-from forecasting.data.reading.layout import date_columns, usual_ids
+from forecasting.data.reading.keys import date_columns, usual_ids
 from forecasting.data.reading.table import Table, column_name
 from forecasting.errors import InputError
 
@@ -64,8 +64,8 @@ def with_order_columns(table: Table) -> Table:
 def with_date(table: Table, sales_date: str | None) -> Table:
     """With a `ds`: the column that is called as in the sales, or by a usual name, or the only one that holds dates."""
     same = [column for column in table.titles if column == column_name(sales_date or "")]
-    dated = date_columns(table, list(table.titles))
-    return _with_usual(table, "ds", same or [c for c in _called(table, names.DATES[1]) if c in dated] or dated)
+    dated, usual = date_columns(table, list(table.titles)), _called(table, names.DATES)
+    return _with_usual(table, "ds", same or [c for c in usual if c in dated] or dated or usual)
 
 
 def _called(table: Table, pattern: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 
 import numpy as np
 
@@ -96,6 +97,7 @@ def half_converted(texts: list[str], days: np.ndarray) -> np.ndarray:
     return left & is_split & (left.sum() > 2)
 
 
+@lru_cache(maxsize=2**14)
 def _readings(text: str, title: str, serial_ok: bool) -> Readings:
     if serial_ok and text[:5].isdecimal() and int(text[:5]) in SPREADSHEET_DAYS:
         return (SPREADSHEET_EPOCH + timedelta(int(text[:5])),) * 3

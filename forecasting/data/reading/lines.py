@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from forecasting.data.reading.asides import without_asides
-from forecasting.data.reading.cells import as_text
 from forecasting.data.reading.dates import parse_dates
 from forecasting.data.reading.ids import named, same_looking
 from forecasting.data.reading.layout import DATE_COLUMNS, LONG, Layout
-from forecasting.data.reading.numbers import FLAGS
+from forecasting.data.reading.numbers import FLAGS, NO_VALUE
 from forecasting.data.reading.table import Table
 from forecasting.data.records import IN_STOCK, OPEN, Records
 from forecasting.data.settings import ReadSettings
@@ -46,7 +45,11 @@ def read_lines(
     )
     cells = [text.lower() for column in layout.values[:20] for text in table.sample(column)]
     are_flags = bool(cells) and all(text in FLAGS for text in cells)
-    sold = table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags) if layout.values else np.ones(len(table))
+    sold = (
+        table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags, missing=NO_VALUE)
+        if layout.values
+        else np.ones(len(table))
+    )
 
     columns = {"y": sold}
     for name in dict.fromkeys((IN_STOCK, OPEN, *known)):
@@ -87,8 +90,6 @@ def _unkeyed(table: Table, layout: Layout, earlier: bool | None) -> np.ndarray:
         coded = table.coded(column)
         if (bad := coded.texts.isin(["", table.titles[column]]).to_numpy()).any():
             lacking |= bad[coded.codes]
-    if layout.kind == DATE_COLUMNS and len(table):  # a footer stands in the column of ids
-        lacking[-1] |= not any(map(as_text, table.frame.iloc[-1][layout.values]))
     return lacking
 
 

@@ -23,7 +23,7 @@ ITEMS = (
 )
 PLACES = (f"{_PLACE}{_CODE}", f"{_PLACE}{_NAME}")
 VARIANTS = f"(size|colou?r|variant|region|market)({_CODE}|{_NAME})"
-DATES = ("ds", "date|day|datum|fecha|ngay|salesdate|saledate|businessdate|tradingdate")
+DATES = "ds|date|day|datum|fecha|ngay|salesdate|saledate|businessdate|tradingdate"
 DUE = "due(date|on)?|eta|(expected)?(delivery|arrival)(date)?|expected(date|on)?"
 ON_HAND = "(qty|quantity|units|stock)?onhand(qty|quantity|units)?|soh|(current)?stock(qty|level|count)?"
 
@@ -47,13 +47,15 @@ MAYBE_MONEY = {"amount", "amt", "value", "gross", "subtotal"}
 # With one of these, "units" or "sales" is something other than what was sold.
 NOT_SOLD = {"returned", "returns", "refunded", "stock", "hand", "received", "forecast", "budget", "target", "plan"}
 NOT_SOLD |= {"per", "pack", "last", "prev", "previous", "ly", "ytd", "cumulative", "id", "no", "rep", "lost", "wasted"}
+UNIT_PRICE = "(unit|item|list|sale|selling)?(price|preis|prix|precio|cost)(each|perunit)?(currency|eur|usd|gbp)?"
+ROW_COUNTER = r"id|index|unnamed\d*"
 # Figures that are never a quantity or a product.
 BOOKKEEPING = (
     rf"(order|invoice|ticket|receipt|transaction|txn|bill|line|row|record|customer|client|user|cashier|till){_CODE}"
-    r"|id|no|nr|index|unnamed\d*|level\d|time|year|quarter|month|week|weekday|day|dayofweek|dow|hour|discount|card"
+    rf"|{ROW_COUNTER}|no|nr|level\d|time|year|quarter|month|week|weekday|day|dayofweek|dow|hour|discount|card"
 )
-CIRCUMSTANCES = r"(is|public|school)?holiday|(is|on)?promo(tion)?|.*(temp|temperature|humid|humidity)|rain|customers"
-USUAL = "|".join((*ITEMS[:4], *PLACES, *DATES, DUE, ON_HAND, "y", *UNITS, *SALES, "open|high|low|close"))
+CONTEXT = r"(is|public|school)?holiday|(is|on)?promo(tion)?|.*(temp|temperature|humid|humidity)|rain|customers"
+USUAL = "|".join((*ITEMS[:4], *PLACES, DATES, DUE, ON_HAND, "y", *UNITS, *SALES, "open|high|low|close"))
 
 
 @lru_cache(maxsize=4096)

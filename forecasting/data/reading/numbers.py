@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
-MISSING = ("", "na", "nan", "null")  # as programs write it
+NO_VALUE = ("", "na", "nan", "null")  # as programs write it
+MISSING = (*NO_VALUE, "n/a")
 DASHES = ("-", "\u2013", "\u2014")
 CURRENCY = r"(?:[a-z]{0,2}[$€£¥₫₹₩₽₺₪฿₱₴₦¢]|eur|usd|gbp|chf|vnd|aud|cad|jpy|inr|pln|sek|nok|dkk|czk|kr\.?|zł|kč|đ)"
 GROUPING = "[ '\u2019\u00a0\u202f\u2009]"
@@ -24,6 +25,7 @@ class Numbers:
 
     values: np.ndarray  # NaN where blank or unread
     unread: np.ndarray
+    contrary: np.ndarray  # whether it is unread only for its decimal mark
     unclear: np.ndarray  # whether its mark is for thousands or decimals
 
 
@@ -39,7 +41,9 @@ def has_currency(text: str) -> bool:
     return is_number(text) and bool(re.search(CURRENCY, text, re.IGNORECASE))
 
 
-def parse_numbers(texts: pd.Series, mark: str | None, usual_mark: str | None, flags_ok: bool) -> Numbers:
+def parse_numbers(
+    texts: pd.Series, mark: str | None, usual_mark: str | None, flags_ok: bool, missing: tuple[str, ...]
+) -> Numbers:
     """The distinct texts of one column. The decimal mark is `mark`, else what they show, else `usual_mark`."""
     texts = texts.str.lower().str.replace("\u2212", "-").str.replace(rf"[\s\xa0]*{CURRENCY}[\s\xa0]*", "", regex=True)
     for _ in range(2):  # neighbouring groups share a digit
@@ -61,4 +65,6 @@ def parse_numbers(texts: pd.Series, mark: str | None, usual_mark: str | None, fl
     dashes = texts.isin(DASHES)
     if not (values == 0).any():
         values = values.mask(dashes, 0)
-    return Numbers(values.to_numpy(), (values.isna() & ~texts.isin(MISSING) & ~dashes).to_numpy(), unclear.to_numpy())
+    unread = values.isna() & ~texts.isin(missing) & ~dashes
+    contrary = unread & (point | comma) & texts.str.contains(r"\d")
+    return Numbers(values.to_numpy(), unread.to_numpy(), contrary.to_numpy(), unclear.to_numpy())

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from forecasting.data.reading.asides import without_total_items
-from forecasting.data.reading.layout import LONG, choose_layout, date_columns
+from forecasting.data.reading.keys import with_date_from_parts
+from forecasting.data.reading.layout import LONG, choose_layout
 from forecasting.data.reading.lines import Lines, read_lines
 from forecasting.data.reading.names import is_called
 from forecasting.data.reading.numbers import format_units
@@ -15,8 +15,6 @@ from forecasting.data.reading.table import Table
 from forecasting.data.records import Records, join_records
 from forecasting.data.settings import ReadSettings
 from forecasting.errors import InputError
-
-DATE_PARTS = (("year", "month", "day"), ("year", "week"), ("year", "month"))
 
 
 @dataclass(frozen=True)
@@ -92,22 +90,12 @@ def read_source(
 
 def _read(table: Table, settings: ReadSettings, known: tuple[str, ...], earlier: Habits) -> Lines:
     if not settings.date_column:
-        table = _with_date_from_parts(table)
+        table = with_date_from_parts(table)
     layout = choose_layout(table, settings, known)
     if unknowable := set(known) & set(layout.values):
         raise InputError(f"The future file's column {min(unknowable)!r} is the quantity, and cannot be known ahead.")
     is_same_export = (layout.date and table.title(layout.date)) == earlier.date_column
     return read_lines(table, layout, settings, known, earlier.dayfirst if is_same_export else None)
-
-
-def _with_date_from_parts(table: Table) -> Table:
-    """Where a date stands in separate columns for its year and month, week or day."""
-    parts = next((parts for parts in DATE_PARTS if all(part in table for part in parts)), None)
-    if not parts or date_columns(table, list(table.titles)[:60]):
-        return table
-    texts = [pd.Series(table.texts(part), table.frame.index, dtype=str) for part in parts]
-    joined = texts[0].str.cat(texts[1:], sep="-W" if "week" in parts else "-").str.strip("-W")
-    return table.replacing(parts, "ds", joined)
 
 
 def _build(part: Lines) -> tuple[object, ...]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ from forecasting.data.limits import check_limit
 from forecasting.data.reading.cells import Coded, as_text, code_dates, code_texts
 from forecasting.data.reading.dates import Dates, half_converted, parse_dates
 from forecasting.data.reading.ids import places_among, same_looking
-from forecasting.data.reading.numbers import parse_numbers
+from forecasting.data.reading.numbers import MISSING, parse_numbers
 from forecasting.errors import InputError
 
 LARGEST_NUMBER = 1e15
@@ -144,6 +144,11 @@ class Table:
         """Some of the column's cells, from all along it, that are not blank."""
         return [text for cell in self._sampled[column].tolist() if (text := as_text(cell).strip())]
 
+    def is_mostly(self, column: str, test: Callable[[str], bool], share: float = 0.7) -> bool:
+        cells = self.sample(column)
+        cells = cells[:: 1 + len(cells) // 40]
+        return bool(cells) and sum(map(test, cells)) >= share * len(cells)
+
     def coded(self, column: str, dated: bool = False) -> Coded:
         """The column's distinct texts, so that each is parsed once. Those of dates have no time of day."""
         if (column, dated) not in self._coded:
@@ -178,11 +183,14 @@ class Table:
         own = self.ids()
         return places_among(ids, own.categories.to_numpy())[own.codes]
 
-    def numbers(self, *columns: str, blank_ok: bool = False, flags_ok: bool = False) -> np.ndarray:
+    def numbers(
+        self, *columns: str, blank_ok: bool = False, flags_ok: bool = False, missing: tuple[str, ...] = MISSING
+    ) -> np.ndarray:
         """Floats, column after column, NaN for a blank. With `flags_ok`, true and false (or yes and no) are 1 and 0."""
 
-        def refuse(bad: np.ndarray, cause: str) -> None:
+        def refuse(bad: np.ndarray, cause: str, codes: np.ndarray | slice = slice(None)) -> None:
             if bad.any():
+                bad = bad[codes]
                 at = int(bad.argmax()) // len(self)
                 self.refuse(bad.reshape(len(columns), -1)[at], columns[at], cause)
 
@@ -195,11 +203,12 @@ class Table:
                 values = plain
             else:
                 coded = code_texts(cells)
-                parsed = parse_numbers(coded.texts, self.decimal_mark, self._usual_mark, flags_ok)
+                parsed = parse_numbers(coded.texts, self.decimal_mark, self._usual_mark, flags_ok, missing)
                 cause = "could hold thousands or decimals: pass --decimal-mark . or --decimal-mark ,"
-                refuse(parsed.unclear[coded.codes], cause)
-                wanted = "a number, true or false" if flags_ok else "a number written like the others"
-                refuse(parsed.unread[coded.codes], f"is not {wanted}")
+                refuse(parsed.unclear, cause, coded.codes)
+                wanted = "a number, true or false" if flags_ok else "a number"
+                refuse(parsed.unread & ~parsed.contrary, f"is not {wanted}", coded.codes)
+                refuse(parsed.contrary, "has another decimal mark than the rest of its column", coded.codes)
                 values = parsed.values[coded.codes]
         refuse(np.abs(values) > LARGEST_NUMBER, "is too large")
         if not blank_ok:
@@ -246,6 +255,7 @@ class Table:
         """The quick way, for text that can mean only one thing."""
         if isinstance(cells.dtype, pd.StringDtype):
             with suppress(pa.ArrowInvalid):
+                pa.array(cells.array[:1000]).cast(pa.float64())
                 is_point = self.decimal_mark == "." or (self.decimal_mark is None and self.separator == ",")
                 if is_point or not cells.str.contains(".", regex=False).any():
                     return pa.array(cells.array).cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -27,12 +27,14 @@ SAMPLE_BYTES, SNIFFED_CHARACTERS = 2**22, 30_000
 def read_delimited(label: str, content: bytes, encoding: str | None, separators: dict[str, str]) -> Table | None:
     """None for a file with nothing in it. `separators` are those found so far in the source, by header line."""
     content, notes = _as_utf8(label, content, encoding)
-    start = content[:SAMPLE_BYTES].decode(errors="ignore")
-    if "\0" in start:
+    start = io.TextIOWrapper(io.BytesIO(content[:SAMPLE_BYTES]), "utf-8", errors="ignore", newline="")
+    lines = list(islice(start, ROWS_SEARCHED))
+    if "\0" in "".join(lines):
         raise InputError(f"{label}: this is not a text file. Name it .xlsx, .xls, .parquet, .zip or .gz if it is one.")
-    if not start.strip(SEPARATORS + " \r\n"):
+    if not "".join(lines).strip(SEPARATORS + ' "\r\n'):
+        if content.strip(SEPARATORS.encode() + b' "\r\n'):
+            raise InputError(f"{label}: there is no header in the first {ROWS_SEARCHED} rows.")
         return None
-    lines = list(islice(io.StringIO(start, newline=""), ROWS_SEARCHED))
     separator = separators.get(lines[0]) or _sniff("".join(lines)[:SNIFFED_CHARACTERS])
     check_limit(label, "columns", lines[0].count(separator))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")

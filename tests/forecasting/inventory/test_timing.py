@@ -49,10 +49,9 @@ def test_within_a_month_open_orders_count_from_the_day_of_the_count():
 
 def test_a_scheduled_run_does_not_order_from_a_week_that_is_not_over():
     weeks = long_table([70] * 100, "W-MON")  # the last is from 2024-11-25
-    doubts = [
-        read_problem(Settings(), day, source=weeks).inventory.doubt for day in (date(2024, 11, 27), date(2024, 12, 2))
-    ]
-    assert "not over" in doubts[0] and doubts[1] is None
+    during, after = (read_problem(Settings(), day, source=weeks) for day in (date(2024, 11, 27), date(2024, 12, 2)))
+    assert (during.panel.length, after.panel.length) == (99, 100)
+    assert str(during.inventory.clock.as_of) == "2024-11-27" and during.inventory.doubt is None
 
 
 def test_an_order_due_before_the_count_is_overdue_and_flagged():
@@ -68,7 +67,8 @@ def test_the_horizon_reaches_from_the_count():
 
 
 def test_a_scheduled_run_counts_today_and_never_before_the_sales_end():
-    days = [read_problem(Settings(), date(2023, 4, day), source=STEADY).inventory.clock.as_of for day in (11, 14)]
+    settings = Settings(include_today=True)
+    days = [read_problem(settings, date(2023, 4, day), source=STEADY).inventory.clock.as_of for day in (11, 14)]
     assert list(map(str, days)) == ["2023-04-12", "2023-04-14"]
 
 

@@ -92,13 +92,14 @@ def test_blank_cells_are_no_sales_in_a_pivot_table_and_unknown_beside_zeros():
     ("columns", "message"),
     [
         ({"sku": ["a", "b"], DAYS[0]: [1, 2], DAYS[2]: [3, "lots"]}, "row 2, column '2024-01-14': 'lots'"),
+        ({"time": ["2024-01-13 09:00"] * 2, "sku": "a", "Qty sold": "3 pcs"}, "'3 pcs' is not a number"),
         ({"sku": ["a", "a"], "measure": ["sold", "stock"], DAYS[0]: 1, DAYS[2]: 1}, "row 2.*has a second row"),
         ({"sku": ["a"], DAYS[0]: 1, "2024-01-41": 1, DAYS[2]: 1}, "heading '2024-01-41' is not a date"),
         ({"sku": ["a"], DAYS[0]: 1, "13 Jan 2024": 1}, "heading '13 Jan 2024' is there twice"),
         ({"date": pd.date_range(DAYS[0], periods=3), "a": [1, 2, 3], "b": [2, "x", 3]}, "row 2, column 'b': 'x'"),
     ],
 )
-def test_a_fault_in_a_wide_file_is_pointed_at(columns, message):
+def test_a_fault_is_pointed_at(columns, message):
     with pytest.raises(InputError, match=message):
         inspect(**columns)
 

@@ -96,7 +96,7 @@ def test_a_row_that_is_not_data_is_left_out_and_reported(read, content, note):
         ("Title\n" + CLEAN.replace("5\n", "5\n\n \n").replace(",2\n", ",two\n"), "row 6, column 'qty'"),
         (CLEAN.replace(",2\n", ",inf\n"), "row 3, column 'qty': 'inf' is too large"),
         (CLEAN.replace(",2\n", ",2,9\n"), "row 3: there are 4 cells"),
-        (CLEAN.replace(",2\n", ',"2,5"\n'), "'2,5' is not a number written like the others"),
+        (CLEAN.replace(",2\n", ',"2,5"\n'), "'2,5' has another decimal mark"),
         (CLEAN + "2024-01-1", "row 5: there are 1 cells"),
         (CLEAN + ",,7\n", "row 5, column 'date': an empty cell"),
         ('date,qty,sku\n2024-01-12,1,"a\n2024-01-13,2,b\n', "row 2.*a quote that is not closed"),
