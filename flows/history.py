@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from forecasting.data.sales import Sales, look_at, read_sales
+from forecasting.data.sales import look_at
 from forecasting.data.sources.address import expand
 from forecasting.errors import InputError
 from forecasting.settings import Ingest, Place
@@ -20,7 +20,7 @@ def show_reading(settings: Ingest, out: str | None) -> None:
         raise InputError("Give a SOURCE to inspect.")
     path = None if out is None else _checked_output(Path(out), Path(expand(settings.source)))
     sales = look_at(settings)
-    _print(sales)
+    _print(sales.heading, sales.notes)
     for objection in sales.objections:
         click.echo(f"\nA run would stop. {objection}")
     if path:
@@ -33,21 +33,25 @@ def add_source(settings: Ingest) -> None:
     if settings.source is None:
         raise InputError("Give a SOURCE to add.")
 
-    def read() -> tuple[Intake, Sales]:
+    def read() -> tuple[Intake, None]:
         intake = take_in(settings, date.today())
         if intake.history.objections:
             raise InputError(intake.history.objections[0])
-        return intake, read_sales(intake.history, settings, date.today())
+        return intake, None
 
-    intake, sales, version = keep(*read(), again=read)
-    _print(sales)
+    intake, _, version = keep(*read(), again=read)
+    _print(intake.history.heading, intake.history.notes)
     click.echo(f"\nThe history of {intake.dataset.name} is {'now' if intake.is_new else 'still'} {version}.")
 
 
 def list_states(place: Place) -> None:
     history = existing_dataset(place, "history").history
-    for state in filter(None, (read_state(history, version) for version in history.names())):
-        click.echo(f"{'*' if state.version == history.current else ' '} {state.describe()}")
+    for version in history.names():
+        try:
+            line = state.describe() if (state := read_state(history, version)) else version
+        except InputError as error:
+            line = f"{version}  {error}"
+        click.echo(f"{'*' if version == history.current else ' '} {line}")
 
 
 def restore_state(place: Place, version: str | None) -> None:
@@ -57,8 +61,8 @@ def restore_state(place: Place, version: str | None) -> None:
     click.echo(f"What is published has not changed. To publish from this state: nightcast run --name {dataset.name}")
 
 
-def _print(sales: Sales) -> None:
-    click.echo("\n".join([*sales.heading, *(f"- {note}" for note in sales.notes)]))
+def _print(heading: list[str], notes: list[str]) -> None:
+    click.echo("\n".join([*heading, *(f"- {note}" for note in notes)]))
 
 
 def _checked_output(path: Path, source: Path) -> Path:

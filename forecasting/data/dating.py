@@ -74,7 +74,7 @@ def refuse_strays(new: Records, stored: Records | None, point_at: PointAt) -> No
         refuse(dates[: at + 1] if rows[: at + 1].sum() < rows[at + 1 :].sum() else dates[at + 1 :], gaps[at])
     for count in range(1, min(2, len(dates) // 3) + 1):
         usual, last = np.median(rows[-30:]), rows[-count:].max()
-        if last <= usual / 2 and gaps[-count] > max(7, 3 * np.median(gaps)):
+        if last <= min(usual / 2, max(2, usual / 5)) and gaps[-count] > max(7, 3 * np.median(gaps)):
             refuse(dates[-count:], gaps[-count])
         if gaps[-count] > max(LONGEST_GAP_DAYS, 3 * np.median(gaps)) and (last < 3 or gaps[-count] > 340):
             refuse(dates[-count:], gaps[-count])

@@ -33,7 +33,7 @@ class Future:
                 )
 
     def extend(
-        self, panel: Panel, horizon: int, id_columns: Sequence[str], days_summed: np.ndarray | None
+        self, panel: Panel, horizon: int, id_columns: Sequence[list[str]], days_summed: np.ndarray | None
     ) -> tuple[Panel, list[str]]:
         """Extend the panel's known-ahead columns by `horizon` periods. Other items and dates are passed over.
 

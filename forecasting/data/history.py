@@ -12,18 +12,12 @@ from forecasting.data.demo import demo_sales
 from forecasting.data.future import Future, open_future
 from forecasting.data.merging import merge, refuse_other_frequency, refuse_other_items
 from forecasting.data.periods import without_days_to_come
-from forecasting.data.reading.source import Habits, Reading, read_source
+from forecasting.data.reading.source import Reading, Stored, read_source
 from forecasting.data.records import Records
 from forecasting.data.settings import IngestSettings
 from forecasting.data.shelves import with_shelves
 from forecasting.data.sources.address import shown
 from forecasting.data.sources.opening import Source, open_tables
-
-
-@dataclass(frozen=True)
-class Stored:
-    records: Records
-    habits: Habits
 
 
 @dataclass(frozen=True)
@@ -52,11 +46,7 @@ def read_history(
     else:
         reading = _read(source, settings, future, stored)
         records, notes = _added(reading, stored, settings, today)
-        habits = reading.habits
-        if stored and habits.date_column == stored.habits.date_column and habits.dayfirst is None:
-            habits = replace(habits, dayfirst=stored.habits.dayfirst)
-        elif stored and len(reading.records.ids) < len(stored.records.ids) / 3:  # a correction is not the export
-            habits = stored.habits
+        habits = stored.habits.with_later(reading.habits) if stored else reading.habits
         if reading.are_flags:
             objections.append(f"{reading.label}: its values are true and false, not sales. Pass it as --in-stock.")
 
@@ -75,16 +65,18 @@ def read_history(
 def _read(source: Source | None, settings: IngestSettings, future: Future | None, stored: Stored | None) -> Reading:
     tables = open_tables(demo_sales() if source is None else source, "demo" if source is None else "sales", settings)
     label = tables[0].label if source is None or isinstance(source, pd.DataFrame) else shown(str(source))
-    return read_source(tables, label, settings, future.known if future else (), stored.habits if stored else None)
+    return read_source(tables, label, settings, future.known if future else (), stored)
 
 
 def _added(reading: Reading, stored: Stored | None, settings: IngestSettings, today: date) -> tuple[Records, list[str]]:
     refuse_strays(reading.records, stored.records if stored else None, reading.point_at)
-    new, notes = without_days_to_come(reading.records, np.datetime64(today), reading.label)
+    new, notes = without_days_to_come(
+        reading.records, stored.records if stored else None, np.datetime64(today), reading.label
+    )
     if stored is None:
         return new, notes
     if not settings.new_items:
         refuse_other_items(stored.records, reading)
-    refuse_other_frequency(stored.records, reading)
+    refuse_other_frequency(stored.records, reading, settings.replace)
     merged, changes = merge(stored.records, new, settings.replace, reading.label)
     return merged, [*notes, *changes]

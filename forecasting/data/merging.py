@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from forecasting.data.dating import PLAIN_DATES, nearest_grid
 from forecasting.data.reading.ids import named, places_among
@@ -12,6 +11,10 @@ from forecasting.data.records import Records, join_records
 from forecasting.errors import InputError
 
 LEAST_SHARED = 0.25
+RECENT_DATES = 28
+REGULAR = 0.95  # the share of those on which an item sold
+MOST_ABSENT = 0.2  # of the regular items
+OTHER_SIZE = 4
 NARROW = 1 / 3  # of the items that usually sell on a date
 
 
@@ -30,12 +33,10 @@ def merge(stored: Records, new: Records, whole_dates: bool, label: str) -> tuple
         given = ~np.isnan(values)
         columns[name][fresh[given]] = values[given]
 
-    # A few items on a new date do not say that all the others sold nothing.
-    if len(new.ids) <= NARROW * np.median(stored.rows_by_date[-60:]) and not whole_dates:
-        partial = np.union1d(stored.partial, np.setdiff1d(new.dates, stored.dates))
-    else:
-        partial = np.setdiff1d(stored.partial, new.dates)
-    merged = replace(pairs, columns=columns, partial=partial)
+    merged = replace(pairs, columns=columns)
+    unsettled = np.setdiff1d(new.dates, np.setdiff1d(stored.dates, stored.partial))
+    partial = unsettled[:0] if whole_dates else _lacking_items(merged, stored, new, unsettled)
+    merged = merged.with_partial(np.union1d(np.setdiff1d(stored.partial, new.dates), partial))
     if merged.same_as(stored):
         return stored, ["The stored history holds all of this already."]
 
@@ -55,22 +56,52 @@ def merge(stored: Records, new: Records, whole_dates: bool, label: str) -> tuple
     return merged, notes
 
 
-def refuse_other_frequency(stored: Records, reading: Reading) -> None:
+def _lacking_items(merged: Records, stored: Records, new: Records, dates: np.ndarray) -> np.ndarray:
+    """Those of `dates` on which a missing line is no zero: the source is a correction, or one branch's of several."""
+    recent = np.flatnonzero(~np.isin(stored.dates, dates))[-RECENT_DATES:]
+    dates_sold = np.bincount(stored.series[np.isin(stored.steps, recent)], minlength=len(stored.ids))
+    regular = stored.ids[(dates_sold >= REGULAR * len(recent)) & (len(recent) >= RECENT_DATES / 2)]
+    uncovered = places_among(regular[places_among(new.ids, regular) < 0], merged.ids) >= 0
+    steps = np.searchsorted(merged.dates, dates)
+    absent = uncovered.sum() - np.bincount(merged.steps[uncovered[merged.series]], minlength=len(merged.dates))[steps]
+    too_many = absent >= max(1 if len(new.ids) == 1 else 3, MOST_ABSENT * len(regular))
+    # Among slow movers there may be no regulars to miss.
+    is_narrow = np.maximum(len(new.ids), merged.rows_by_date[steps]) <= NARROW * np.median(stored.rows_by_date[-60:])
+    return dates[too_many | is_narrow]
+
+
+def refuse_other_frequency(stored: Records, reading: Reading, overwriting: bool) -> None:
     new, (grid, off_grid) = reading.records, nearest_grid(stored.dates)
     if len(stored.dates) < 3 or len(off_grid):
         return
-    advice = "Give another --name if this is another data set"
-    own, own_off_grid = nearest_grid(new.dates)
+    unit, advice = grid.frequency.unit, "Give another --name if this is another data set"
     if len(strays := new.dates[grid.dates(grid.periods(new.dates)) != new.dates]):
-        cause = f"does not fit the stored history, which is by the {grid.frequency.unit}, as in {stored.dates[-1]}"
+        cause = f"does not fit the stored history, which is by the {unit}, as in {stored.dates[-1]}"
         raise InputError(reading.point_at(strays, f"{cause}. {advice}"))
-    is_coarser = own.frequency.days > grid.frequency.days and not len(own_off_grid)
+
+    own, own_off_grid = nearest_grid(new.dates)
+    size = _usual_size(new) / (_usual_size(stored, new.ids) or np.inf)
     # A correction may well be for a few Mondays, but is then of a day's size.
-    if is_coarser and (len(new.dates) >= PLAIN_DATES or _usual_size(new) > 3 * _usual_size(stored, new.ids)):
+    is_coarser = own.frequency.days > grid.frequency.days and not len(own_off_grid)
+    plain = own.frequency.unit if is_coarser and (len(new.dates) >= PLAIN_DATES or size > 3) else None
+    written = reading.parts[0].unit if len(new.dates) < PLAIN_DATES else None
+    if (other := plain or written or unit) != unit:
         raise InputError(
-            f"{reading.label}: these sales are by the {own.frequency.unit}, and the stored history is by the "
-            f"{grid.frequency.unit}. {advice}."
+            f"{reading.label}: these sales are by the {other}, and the stored history is by the {unit}. {advice}."
         )
+    # One date shows no frequency, so only its size can. The latest may be the rest of a period stored unfinished.
+    is_rewrite = len(new.dates) == 1 and len(new.ids) >= 3 and new.dates[0] in stored.dates and not overwriting
+    if is_rewrite and size > 0 and (size > OTHER_SIZE if unit == "day" else size < 1 / OTHER_SIZE):
+        before = _usual_size(stored.on_dates(stored.dates == new.dates[0]), new.ids)
+        if (
+            before
+            and not 1 / OTHER_SIZE < _usual_size(new) / before < OTHER_SIZE
+            and (unit == "day" or before > _usual_size(new))
+        ):
+            raise InputError(
+                f"{reading.label}: its sales on {new.dates[0]} are {_usual_size(new) / before:.2g} times the stored "
+                f"ones, so they may not be for a {unit}. {advice}, or pass --replace if they are right."
+            )
 
 
 def refuse_other_items(stored: Records, reading: Reading) -> None:
@@ -82,13 +113,11 @@ def refuse_other_items(stored: Records, reading: Reading) -> None:
             f"{reading.label}: its items ({named(ids[~known])}) are not those of the stored history "
             f"({named(stored.ids)}). {advice}."
         )
-    absent = pd.Series(stored.ids[places_among(ids, stored.ids) < 0], dtype=str)
-    padded = absent[absent.str.startswith("0")]
-    shortened = dict(zip(padded.str.lstrip("0"), padded, strict=True))
-    if lost := [item for item in ids[~known] if item in shortened]:
+    absent = {item.lstrip("0"): item for item in stored.ids[places_among(ids, stored.ids) < 0]}
+    if twins := [item for item in ids[~known] if item.lstrip("0") in absent]:
         raise InputError(
-            f"{reading.label}: item {lost[0]!r} may be the stored {shortened[lost[0]]!r} without its leading zeros. "
-            "Export ids as text, or pass --new-items if it is another item."
+            f"{reading.label}: item {twins[0]!r} may be the stored {absent[twins[0].lstrip('0')]!r}, but for its "
+            "leading zeros. Write it as it is stored, or pass --new-items if it is another item."
         )
 
 

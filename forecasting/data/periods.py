@@ -23,14 +23,18 @@ class Periods:
     doubt: str | None  # why they are no basis for an order
 
 
-def without_days_to_come(records: Records, today: np.datetime64, label: str) -> tuple[Records, list[str]]:
+def without_days_to_come(
+    records: Records, stored: Records | None, today: np.datetime64, label: str
+) -> tuple[Records, list[str]]:
     """Advance orders and a template's empty months are not sales. Made-up data that simply runs on is kept."""
     ahead = records.dates > today
-    if not ahead.any():
+    if not ahead.any() or (stored and stored.dates[-1] > today):
         return records, []
-    sold = np.bincount(records.steps, np.nan_to_num(records.columns["y"]), len(records.dates))
-    if ahead.sum() >= 3 and (ahead.all() or np.median(sold[ahead]) > np.median(sold[~ahead][-30:]) / 2):
-        return records, []
+    if ahead.sum() >= 3 and stored is None:
+        sold = np.bincount(records.steps, np.nan_to_num(records.columns["y"]), len(records.dates))
+        sizes = (sold, records.rows_by_date)
+        if ahead.all() or all(np.median(size[ahead]) > 0.75 * np.median(size[~ahead][-30:]) for size in sizes):
+            return records, []
     if ahead.all():
         raise InputError(f"{label}: all its sales are dated after today, from {records.dates[0]}.")
     return records.on_dates(~ahead), [_held("Dated after today, left out", records, ahead)]
@@ -97,18 +101,21 @@ def _summed(records: Records, calendar: Calendar, settings: ReadSettings, label:
         if IN_STOCK in columns:
             columns[IN_STOCK] = np.where(closed, np.nan, columns[IN_STOCK])
     summed = replace(records, columns=columns).redated(labels).gathered(label)
-    days = np.bincount(np.searchsorted(summed.dates, labels), ~np.isin(records.dates, records.partial))
-    summed = replace(summed, partial=summed.dates[days == 0])
+    places = np.searchsorted(summed.dates, labels)
+    days, partial = np.bincount(places), np.bincount(places, np.isin(records.dates, records.partial)) > 0
     notes.append(f"Days summed to {unit}s: {len(records.dates):,} into {len(summed.dates):,}.")
 
-    # A period with most of its days unobserved understates demand, as one with an empty shelf does.
+    # A period with many of its days unobserved understates demand, as one with an empty shelf does.
     usual = np.median(days)
-    thin = (days < usual / 2) & (usual >= calendar.frequency.days * 4 / 7) & (settings.missing_dates != "zero")
-    if thin.any():
-        notes.append(f"{unit.capitalize()}s with under half of their usual trading days, masked: {thin.sum():,}.")
-        in_stock = np.where(thin[summed.steps], 0, summed.columns.get(IN_STOCK, np.nan))
-        summed = replace(summed, columns={**summed.columns, IN_STOCK: in_stock}, partial=summed.dates[thin])
-    return summed
+    is_regular = usual >= calendar.frequency.days * 4 / 7 and settings.missing_dates != "zero"
+    thin = partial | ((days < usual * 2 / 3) & is_regular)
+    if len(short := summed.dates[(days < usual - 3 * (calendar.frequency is MONTHLY)) & is_regular & ~thin]):
+        notes.append(f"{unit.capitalize()}s with fewer trading days than usual: {len(short):,}, the last {short[-1]}.")
+    if not thin.any():
+        return summed.with_partial(summed.dates[:0])
+    notes.append(f"{unit.capitalize()}s that lack many of their days, or items on some, masked: {thin.sum():,}.")
+    in_stock = np.where(thin[summed.steps], 0, summed.columns.get(IN_STOCK, np.nan))
+    return replace(summed, columns={**summed.columns, IN_STOCK: in_stock}, partial=summed.dates[thin])
 
 
 def _whole(records: Records, keep: np.ndarray, unit: str, label: str) -> Records:

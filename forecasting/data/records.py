@@ -37,6 +37,11 @@ class Records:
     def rows_by_date(self) -> np.ndarray:
         return np.bincount(self.steps, minlength=len(self.dates))
 
+    @cached_property
+    def launches(self) -> np.ndarray:
+        """`[N]` first dates, once gathered."""
+        return self.dates[self.steps[np.searchsorted(self.series, np.arange(len(self.ids)))]]
+
     def same_as(self, other: "Records") -> bool:
         keys = ("ids", "dates", "series", "steps", "partial")
         return (

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from forecasting.data.reading.habits import Habits
 from forecasting.data.reading.ids import places_among
 from forecasting.data.reading.names import is_called
-from forecasting.data.reading.source import Habits, read_source
+from forecasting.data.reading.source import read_source
 from forecasting.data.reading.table import Table, column_name
 from forecasting.data.records import IN_STOCK, Records, join_records
 from forecasting.data.settings import ReadSettings
@@ -18,9 +19,11 @@ def with_shelves(
 ) -> tuple[Records, list[str]]:
     """The file's flags replace those of the sales. An empty shelf with no line of sales gets one, of zero."""
     first = tables[0]
+    if not any(map(len, tables)):
+        return sales, [f"{first.label} has no rows."]
     flagged = [title for title in first.titles.values() if is_called(title, "(is)?(instock|available|onshelf)")]
-    has_ids = habits.id_columns and all(column_name(name) in first for name in habits.id_columns)
-    own = {"id_columns": list(habits.id_columns) if has_ids else None, "value_column": flagged[:1] or None}
+    ids = [columns for columns in habits.id_columns if columns and all(column_name(name) in first for name in columns)]
+    own = {"id_columns": ids[0] if ids else None, "value_column": flagged[:1] or None}
     reading = read_source(tables, first.label, settings.spelling().model_copy(update={**own, "blanks": "unknown"}))
     shelves = reading.records
     flags = shelves.columns["y"]
@@ -32,11 +35,10 @@ def with_shelves(
         )
 
     series = places_among(sales.ids, shelves.ids)[shelves.series]
-    launch = sales.days[np.searchsorted(sales.series, np.arange(len(sales.ids)))]
     fits = (series >= 0) & np.isin(shelves.dates, sales.dates)[shelves.steps]
     if not fits.any():
         raise InputError(f"{first.label}: none of its items and dates are in the sales.")
-    shelves = shelves.select(fits & (shelves.days >= launch[series]) & ~np.isnan(flags))
+    shelves = shelves.select(fits & (shelves.days >= sales.launches[series]) & ~np.isnan(flags))
     pairs, places = join_records([sales, shelves]).pairs(first.label)
     columns = {name: np.full(len(pairs), 0.0 if name == "y" else np.nan) for name in (*sales.columns, IN_STOCK)}
     for name, values in sales.columns.items():

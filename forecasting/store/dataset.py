@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forecasting.errors import InputError
 from forecasting.settings import Place
-from forecasting.store.versions import LATEST, Versions
+from forecasting.store.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def writable_home(place: Place) -> Path:
 
 def names_in(home: Path, shelf: str) -> list[str]:
     """The data sets that have a `history`, or something `published`."""
-    return sorted(latest.parent.name for latest in home.glob(f"{shelf}/*/{LATEST}"))
+    return sorted(folder.name for folder in home.glob(f"{shelf}/*") if Versions(folder).current)
 
 
 def existing_dataset(place: Place, shelf: str) -> Dataset:

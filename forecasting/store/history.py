@@ -9,15 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from forecasting.data.history import Stored
+from forecasting.data.reading.habits import Habits
 from forecasting.data.reading.ids import same_looking
-from forecasting.data.reading.source import Habits
+from forecasting.data.reading.source import Stored
 from forecasting.data.records import Records
 from forecasting.errors import InputError
 from forecasting.store.versions import Versions, new_version, read_json, write_json
 
 HISTORY_FORMAT = 1
 MANIFEST, ROWS = "history.json", "sales.parquet"
+WAY_BACK = "`nightcast history` lists the states, and `nightcast restore STATE` goes back to one."
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,11 @@ class State:
 
 
 def read_state(history: Versions, version: str | None = None) -> State | None:
-    version = version or history.current
-    manifest = version and read_json(history.root / version / MANIFEST, HISTORY_FORMAT)
-    return State(version, manifest) if version and manifest else None
+    if (version := version or history.current) is None:
+        return None
+    if (manifest := read_json(history.root / version / MANIFEST, HISTORY_FORMAT)) is None:
+        raise InputError(f"{history.root / version / MANIFEST}: the file is missing. {WAY_BACK}")
+    return State(version, manifest)
 
 
 def read_stored(history: Versions, state: State) -> Stored:
@@ -41,7 +44,7 @@ def read_stored(history: Versions, state: State) -> Stored:
     try:
         rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: the file is damaged: {error}. `nightcast restore` goes back a state.") from error
+        raise InputError(f"{path}: the file is damaged: {error}. {WAY_BACK}") from error
     written = rows.pop("unique_id").array
     order, ids = same_looking(written.categories.to_series())
     steps, dates = pd.factorize(rows.pop("ds"))
@@ -76,7 +79,7 @@ def write_state(history: Versions, stored: Stored, **more: Any) -> str:
 def restore(history: Versions, version: str | None) -> State:
     """Go back to the state before the latest ingest, or to `version`. No state is deleted."""
     with history.lock():
-        current = read_state(history)
+        current = None if version else read_state(history)
         version = version or (current.manifest.get("previous") if current else None)
         if version is None:
             raise InputError(f"{history.root}: there is no state before the current one.")

@@ -14,17 +14,21 @@ from forecasting.errors import InputError
 
 DEMO = "demo"
 MONTH = "|".join(MONTHS)
+WEEKDAY = "(mon|tues|wednes|thurs|fri|satur|sun)day"
 DATE_IN_NAME = re.compile(
-    r"(?<!\d)((19|20)\d\d[-_.]?[wq]?[0-5]\d([-_.]?[0-3]\d)?([t_-]?\d{4,6})?|\d\d?[-_.]\d\d?[-_.](20)?\d\d"
-    rf"|[0-3]\d[0-3]\d20\d\d|[01]\d[-_.]20\d\d|1\d{{9}})(?!\d)|(?<![a-z])({MONTH})[-_. ]?\d\d",
+    r"(?<!\d)((19|20)\d\d[-_.]?[wq]?[0-5]\d([-_.]?[0-3]\d)?([t_-]?\d{4,9})?|(19|20)\d\d([-_.]\d\d?){1,2}"
+    r"|\d\d?[-_.]\d\d?[-_.](20)?\d\d|[0-3]\d[0-3]\d20\d\d|[01]\d[-_.]20\d\d|1\d{9}(\d{3})?)(?!\d)"
+    rf"|(?<![a-z])(({MONTH})[-_. ]?\d\d|\d\d?[-_. ]?({MONTH}|{WEEKDAY})(?![a-z])|{WEEKDAY})",
     re.IGNORECASE,
 )
 YEAR_SPAN = re.compile(r"(?<!\d)(19|20)\d\d[-_](19|20)\d\d(?!\d)")
 # What tells one instalment of an export from the next.
 INSTALMENT = re.compile(
-    rf"(?<!\d)((19|20)\d\d|[0-3]\d[0-3]\d(\d\d)?)(?!\d)|(?<![a-z])({MONTH}|(q|w|wk|week|day|part|v)_?\d+|copy|new|old|final)(?![a-z])",
+    r"(?<!\d)((19|20)\d\d|[0-3]\d[-_.]?[0-3]\d(\d\d)?)(?!\d)"
+    rf"|(?<![a-z])({MONTH}|(q|k?w|wk|week|day|part|v)_?\d+|copy|new|old|final)(?![a-z])",
     re.IGNORECASE,
 )
+COPY_MARK = re.compile(r"\(\d+\)| \d$")
 
 
 def default_name(source: str | None, others: list[str]) -> str:
@@ -35,7 +39,7 @@ def default_name(source: str | None, others: list[str]) -> str:
     if DATE_IN_NAME.search(YEAR_SPAN.sub("", stem)):
         raise InputError(f"{shown(source)}: its name holds a date, so it cannot name a data set. Pass --name.")
     name = _as_name(stem)
-    family = _family(re.sub(r"\(\d+\)", "", stem))
+    family = _family(COPY_MARK.sub("", stem))
     if name not in others and (alike := [other for other in others if _family(other) == family]):
         raise InputError(
             f"{shown(source)}: this may be more of the data set {alike[0]!r}. Pass --name {alike[0]} if it is, or "

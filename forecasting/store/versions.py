@@ -1,5 +1,6 @@
 """Immutable folders and one pointer, `latest`, to the current one."""
 
+import filecmp
 import json
 import os
 import secrets
@@ -27,7 +28,12 @@ class Versions:
 
     @property
     def current(self) -> str | None:
-        return self.latest.readlink().name if self.latest.is_symlink() else None
+        """Where a copy has lost the link, the version that its folder repeats; else the newest."""
+        if self.latest.is_symlink():
+            return self.latest.readlink().name
+        cards = [path.name for path in self.latest.glob("*.json")]
+        alike = [name for name in self.names() if filecmp.cmpfiles(self.latest, self.root / name, cards, False)[0]]
+        return max(alike or self.names(), default=None)
 
     def names(self) -> list[str]:
         """Oldest first."""
@@ -57,6 +63,8 @@ class Versions:
     def point_to(self, version: str) -> None:
         link = self._hidden_path()
         link.symlink_to(version, target_is_directory=True)  # relative, so that the home folder can move
+        if self.latest.is_dir() and not self.latest.is_symlink():
+            shutil.rmtree(self.latest)
         link.replace(self.latest)
         _flush(self.root)
 
@@ -75,9 +83,10 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any] | None:
         return None
     try:
         content = json.loads(path.read_text())
-    except ValueError as error:
-        raise InputError(f"{path}: the file is damaged: {error}") from error
-    if content["format_version"] > newest_format:
+        is_newer = content["format_version"] > newest_format
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: the file is damaged: {error!r}") from error
+    if is_newer:
         raise InputError(f"{path}: this was stored by a newer Nightcast. Upgrade to use it.")
     return content
 

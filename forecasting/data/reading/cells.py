@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecasting.data.reading.dates import TIME
+from forecasting.data.reading.dates import TIMES
 
 TEN_LETTER_DATE = r"(\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4})[ T]?|\D*"
 SPACES = " \t\r\n\0\u00a0\u200b\ufeff"
@@ -30,13 +30,16 @@ def as_text(cell: Any) -> str:
         return cell
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
     if cell is None or cell is pd.NaT or cell is pd.NA:
         return ""
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
 
 
 def code_texts(cells: pd.Series) -> Coded:
-    codes, distinct = pd.factorize(cells)
+    # Objects may be lists, which have no hash, or True, which equals 1.
+    codes, distinct = pd.factorize(cells.map(as_text) if cells.dtype == object else cells)
     is_text = isinstance(distinct.dtype, pd.StringDtype)
     texts = pd.Series(distinct if is_text else list(map(as_text, distinct)), dtype=str).str.strip(SPACES)
     # Exports guard text from spreadsheets as ="007" or '=1+1, and a quote after a space is not taken for one.
@@ -60,5 +63,8 @@ def code_dates(cells: pd.Series) -> Coded:
         else:
             coded = None
     coded = coded or code_texts(cells)
-    order, texts = pd.factorize(coded.texts.str.replace(TIME, "", regex=True))
+    texts = coded.texts
+    for time in TIMES:
+        texts = texts.str.replace(time, r"\1", regex=True)
+    order, texts = pd.factorize(texts)
     return Coded(coded.codes if len(texts) == len(order) else order[coded.codes], pd.Series(texts, dtype=str))

@@ -15,15 +15,16 @@ from forecasting.data.reading.table import Table, column_name
 from forecasting.errors import InputError
 
 TIMED_TERM = re.compile(r"(leadtime|reviewperiod|shelflife)(?:in)?(day|week|month|)s?")
+OUTSTANDING = "(open|outstanding)(qty|quantity|units)|(qty|quantity|units)(open|outstanding|onorder)"
 TERMS = {"leadtime": "lead_time", "reviewperiod": "review_period", "shelflife": "shelf_life"}
 
 
 def keyed_by_item(
-    table: Table, ids: np.ndarray, id_columns: Sequence[str] = (), waiting: np.ndarray | None = None
+    table: Table, ids: np.ndarray, id_columns: Sequence[list[str]] = (), waiting: np.ndarray | None = None
 ) -> Table:
     """With a `unique_id`, and without totals or the items that are `waiting` for their first whole period."""
     table.refuse_twins(*table.titles)
-    columns = _id_columns(table, ids, list(map(column_name, id_columns)))
+    columns = _id_columns(table, ids, [list(map(column_name, columns)) for columns in id_columns])
     table = table.replacing(columns, "unique_id", _joined(table, columns))
     texts = table.texts("unique_id")
     if waiting is not None and (held := places_among(waiting, texts) >= 0).any():
@@ -55,10 +56,12 @@ def with_item_terms(table: Table, unit: str) -> Table:
 def with_order_columns(table: Table) -> Table:
     dated = date_columns(table, list(table.titles))
     table = _with_usual(table, "due", _called(table, names.DUE) or [c for c in dated if "order" not in c])
-    quantities = [column for column, title in table.titles.items() if names.has_word(title, names.UNITS)]
-    return _with_usual(
-        table, "quantity", [c for c in quantities if not names.has_word(table.titles[c], names.NOT_SOLD)]
-    )
+    quantities = [
+        column
+        for column, title in table.titles.items()
+        if names.names_quantity(title) or names.is_called(title, OUTSTANDING)
+    ]
+    return _with_usual(table, "quantity", quantities)
 
 
 def with_date(table: Table, sales_date: str | None) -> Table:
@@ -81,19 +84,18 @@ def _with_usual(table: Table, name: str, candidates: list[str]) -> Table:
     return table.renamed({candidates[0]: name}).with_notes(note)
 
 
-def _id_columns(table: Table, ids: np.ndarray, sales_columns: list[str]) -> list[str]:
+def _id_columns(table: Table, ids: np.ndarray, sales_columns: list[list[str]]) -> list[str]:
     """Of the columns that could be meant, those whose values are most often ids in the sales."""
     if "unique_id" in table:
         return ["unique_id"]
-    if sales_columns and all(column in table for column in sales_columns):
-        return sales_columns
     titles = list(table.titles)
-    choices = usual_ids(table, titles)
+    choices = [columns for columns in sales_columns if columns and set(columns) <= set(titles)]
+    choices += usual_ids(table, titles)
     choices += [choice[::-1] for choice in choices if len(choice) > 1]
     choices += [[column] for column in titles if names.is_called(table.titles[column], "|".join(names.ITEMS))]
     matches = [(places_among(ids, _joined(table, choice).to_numpy()) >= 0).sum() for choice in choices]
     if not choices:
-        wanted = " and ".join(map(repr, sales_columns or ["unique_id"]))
+        wanted = " and ".join(map(repr, next(filter(None, sales_columns), ["unique_id"])))
         raise InputError(
             f"{table.label}: no column names the item, as {wanted} would. Its columns are {table.listed()}."
         )

@@ -7,18 +7,22 @@ from functools import lru_cache
 
 import numpy as np
 
-TIME = r"(?i)[ T_,]+\d\d?:\d\d.*$"
+from forecasting.data.reading import names
+from forecasting.data.reading.names import WEEKS, has_word
+
+# Each is replaced by its group: a year that follows the time, or the last digit before it.
+TIMES = (r"(?i)[ T_,]+(?:at |um )?\d\d?:\d\d.*?( \d{4})?$", r"(?i)(\d) \d\d?\.\d\d(?:\.\d+){0,2}(?: ?[ap]m)?$")
 MONTH_NAMES = (
-    "january januar janvier enero",
+    "january januar jänner gennaio janvier enero",
     "february februar février fevrier febrero",
-    "march märz maerz mrz mars marzo",
+    "march märz maerz mrz mars marzo maart mrt",
     "april avril abril",
-    "may mai mayo",
-    "june juni juin junio",
-    "july juli juillet julio",
+    "may mai mayo mei maggio maio",
+    "june juni juin junio giugno",
+    "july juli juillet julio luglio",
     "august août aout agosto",
-    "september septembre septiembre",
-    "october oktober octobre octubre",
+    "september septembre septiembre settembre",
+    "october oktober octobre octubre ottobre outubro",
     "november novembre noviembre",
     "december dezember décembre decembre diciembre",
 )
@@ -30,7 +34,7 @@ MONTHS = {
     if name[:letters] != "jui"
 }
 FILLERS = re.compile(
-    r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?<=\d)(?:st|nd|rd|th)\b|\bde\b"
+    r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?<=\d)(?:st|nd|rd|th)\b|\bde\b|\b(?:\w+tag|mittwoch)\b"
 )
 PARTS = re.compile(r"[0-9]+|[^\W\d_年月日]+|[^\s,./_'年月日-]")
 SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119
@@ -50,7 +54,9 @@ class Dates:
 
 
 def is_date(text: str) -> bool:
-    return len(text) < 60 and any(_readings(re.sub(TIME, "", text), "", False))
+    for time in TIMES if len(text) < 60 else ():
+        text = re.sub(time, r"\1", text)
+    return len(text) < 60 and any(_readings(text, False, False))
 
 
 def parse_dates(
@@ -62,7 +68,7 @@ def parse_dates(
     export, else the only one that gives a regular calendar.
     """
     serial_ok = all(re.fullmatch(r"\d{5}(\.\d+)?", text) or not re.search(r"\d", text) for text in texts)
-    readings = [_readings(text, title.lower(), serial_ok) for text in texts]
+    readings = [_readings(text, has_word(title, WEEKS), serial_ok) for text in texts]
     by_day, by_month, by_year = np.array(readings, "datetime64[D]").reshape(-1, 3).T
     differ = by_day.view(np.int64) != by_month.view(np.int64)
     nothing = np.zeros(len(texts), bool)
@@ -87,6 +93,14 @@ def parse_dates(
     return Dates(days, differ & (dayfirst is None) & ~contrary.any(), contrary, dayfirst)
 
 
+def written_unit(texts: list[str], title: str) -> str | None:
+    """Week or month, if the heading or the spelling of the dates says that they are."""
+    if has_word(title, WEEKS) or all(re.search(r"(?i)\d-?w\d", text) for text in texts):
+        return "week"
+    has_no_day = all(len(PARTS.findall(text.lower())) == 2 and not text[:5].isdecimal() for text in texts)
+    return "month" if has_no_day or has_word(title, names.MONTHS) else None
+
+
 def half_converted(texts: list[str], days: np.ndarray) -> np.ndarray:
     """The texts that a spreadsheet left alone, where it turned all the others into dates the wrong way round."""
     converted = np.array([bool(re.match(r"\d{4}-", text)) for text in texts], bool)
@@ -98,7 +112,7 @@ def half_converted(texts: list[str], days: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=2**14)
-def _readings(text: str, title: str, serial_ok: bool) -> Readings:
+def _readings(text: str, in_weeks: bool, serial_ok: bool) -> Readings:
     if serial_ok and text[:5].isdecimal() and int(text[:5]) in SPREADSHEET_DAYS:
         return (SPREADSHEET_EPOCH + timedelta(int(text[:5])),) * 3
     parts = PARTS.findall(FILLERS.sub(" ", text.lower()))
@@ -110,7 +124,7 @@ def _readings(text: str, title: str, serial_ok: bool) -> Readings:
         year = third if shape[2] == "4" else _century(third)
         year_first = _date(_century(first), second, third) if shape == "222" else None
         return _date(year, second, first), _date(year, first, second), year_first
-    return (_plain_date(shape, numbers, "week" in title),) * 3
+    return (_plain_date(shape, numbers, in_weeks),) * 3
 
 
 def _plain_date(shape: str, numbers: list[int], in_weeks: bool) -> date | None:
@@ -120,6 +134,8 @@ def _plain_date(shape: str, numbers: list[int], in_weeks: bool) -> date | None:
     if shape == "6":
         shape, numbers = "42", list(divmod(numbers[0], 100))
     shape = shape.replace("1", "2")
+    if shape == "24" and in_weeks:
+        shape, numbers = "42", numbers[::-1]
     if shape == "4w2" or (shape == "42" and in_weeks):
         try:
             return date.fromisocalendar(numbers[0], numbers[1], 1)

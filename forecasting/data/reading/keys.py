@@ -10,6 +10,7 @@ from forecasting.data.reading.names import has_word, is_called, surest
 from forecasting.data.reading.table import Table
 
 DATE_PARTS = (("year", "month", "day"), ("year", "week"), ("year", "month"))
+WEEKS_IN_A_MONTH = 6
 COLUMNS_SEARCHED = 60  # at each end: a file may have one for each of thousands of products
 
 
@@ -44,6 +45,8 @@ def with_date_from_parts(table: Table) -> Table:
     parts = next((parts for parts in DATE_PARTS if all(part in table for part in parts)), None)
     if not parts or date_columns(table, list(table.titles)):
         return table
+    if "week" in parts and "month" in table and table.numbers("week", blank_ok=True).max() <= WEEKS_IN_A_MONTH:
+        return table
     texts = [pd.Series(table.texts(part), table.frame.index, dtype=str) for part in parts]
     joined = texts[0].str.cat(texts[1:], sep="-W" if "week" in parts else "-").str.strip("-W")
     return table.replacing(parts, "ds", joined)
@@ -54,8 +57,8 @@ def usual_ids(table: Table, among: list[str]) -> list[list[str]]:
     titles = {column: table.titles[column] for column in among}
     items = surest(titles, names.ITEMS)
     places = [] if "unique_id" in items else surest(titles, names.PLACES)
-    choices = [{item, place} for item in items or [""] for place in places or [""]]
-    return [columns for choice in choices if (columns := [column for column in among if column in choice])]
+    choices = [[*filter(None, (place, item))] for item in items or [""] for place in places or [""]]
+    return [columns for columns in choices if columns]
 
 
 def find_ids(table: Table, among: list[str]) -> list[str]:

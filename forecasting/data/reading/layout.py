@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NoReturn
 
 import pandas as pd
 
 from forecasting.data.reading import names
 from forecasting.data.reading.advice import ask_for, either, flag_for
+from forecasting.data.reading.asides import is_summary_heading
 from forecasting.data.reading.dates import is_date
 from forecasting.data.reading.keys import date_columns, find_date, find_ids, is_figure, repeats
 from forecasting.data.reading.quantity import SOLD, find_values, holds_figures, is_bookkeeping, is_money
@@ -17,6 +19,7 @@ from forecasting.data.settings import NO_ID, ReadSettings
 from forecasting.errors import InputError
 
 LONG, PRODUCT_COLUMNS, DATE_COLUMNS = "long", "products as columns", "dates as columns"
+MISSPELT_PERIOD = r"[\d\W]{6,}|[^\W\d]{3,9}\W+(20)?\d\d\W*"
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,14 @@ def choose_layout(table: Table, settings: ReadSettings, known: tuple[str, ...] =
     headings = [] if date else [column for column, title in table.titles.items() if is_date(title)]
     for column in date_columns(table, headings[:2]):
         if not table.is_mostly(column, is_figure):
-            _refuse_headless(table, column)
+            refuse_headless(table, column)
     # Products may have codes like 200101, so headings of figures are dates only if no column is.
     if sum(not is_figure(table.titles[column]) for column in headings) < 2:
         date = date or find_date(table, free)
     if date is None:
         return _dates_as_columns(table, headings, _without(free, headings), ids, values)
     if date in headings:
-        _refuse_headless(table, date)
+        refuse_headless(table, date)
 
     reserved = [name for name in (*known, OPEN, IN_STOCK) if not names.has_word(name, SOLD)]
     free = _without(free, [date, *reserved])
@@ -64,7 +67,24 @@ def choose_layout(table: Table, settings: ReadSettings, known: tuple[str, ...] =
     layout = Layout(PRODUCT_COLUMNS if len(values) > 1 else LONG, date, found, values)
     if ids is None and layout.kind == LONG:
         _refuse_missed_ids(table, date, found, _without(free, layout.used))
+    _refuse_split_numbers(table, values)
     return layout
+
+
+def _refuse_split_numbers(table: Table, values: list[str]) -> None:
+    """1,200 without quotes spills into a column with no name."""
+    for column, following in pairwise(table.titles):
+        if (
+            table.separator == ","
+            and column in values[-1:]
+            and not table.titles[following]
+            and table.is_mostly(following, str.isdecimal)
+        ):
+            table.refuse(
+                table.texts(following) != "",
+                following,
+                "has no heading, and may be the rest of a number with a comma in it",
+            )
 
 
 def _dates_as_columns(
@@ -77,9 +97,14 @@ def _dates_as_columns(
         )
     columns = list(table.titles)
     before = columns[: columns.index(headings[0])]
-    for column in _without(free, before):
-        if re.fullmatch(r"[\d\W]{6,}", title := table.titles[column]):
-            raise InputError(f"{table.label}: the heading {title!r} is not a date such as 2024-01-31.")
+    between = columns[len(before) : columns.index(headings[-1])]
+    for column in _without(free, ids or []):
+        title = table.titles[column]
+        is_period = re.fullmatch(MISSPELT_PERIOD, title) or (column in between and holds_figures(table, column))
+        if is_period and not is_summary_heading(title):
+            raise InputError(
+                f"{table.label}: the heading {title!r} is not a date such as 2024-01-31, Jan 2024 or 2024-W05."
+            )
     if ids is None and not (ids := find_ids(table, free)):
         ids = before
         if len(ids) > 1:
@@ -87,7 +112,7 @@ def _dates_as_columns(
     return Layout(DATE_COLUMNS, None, ids, values or headings)
 
 
-def _refuse_headless(table: Table, column: str) -> NoReturn:
+def refuse_headless(table: Table, column: str) -> NoReturn:
     raise InputError(
         f"{table.label}: there is no header: the first row has the date {table.title(column)!r}. "
         "Add a row of column names, such as date, item, quantity."
@@ -96,12 +121,14 @@ def _refuse_headless(table: Table, column: str) -> NoReturn:
 
 def _refuse_missed_ids(table: Table, date: str, ids: list[str], rest: list[str]) -> None:
     """Lines are summed by id and date, so a missed id column would merge items."""
-    if not ids:
-        rest = [column for column in rest if not is_bookkeeping(table, column) and not is_money(table, column)]
-        rest = sorted(_without(rest, date_columns(table, rest)), key=lambda column: holds_figures(table, column))
-        if rest and repeats(table, date, []):
-            cause = f"no column has a usual name for an item. It could be {either(table, rest)}"
-            ask_for(table, cause, "--id-columns", rest[:1], f" or sum all lines with --id-columns {NO_ID}")
+    # A store or a category is an id of its own only where it has one row a day.
+    if all(names.is_called(table.titles[column], "|".join((*names.PLACES, names.GROUPS))) for column in ids):
+        others = [column for column in rest if not is_bookkeeping(table, column) and not is_money(table, column)]
+        others = sorted(_without(others, date_columns(table, others)), key=lambda column: holds_figures(table, column))
+        if others and repeats(table, date, ids):
+            cause = f"no column has a usual name for an item. It could be {either(table, others)}"
+            summing = flag_for(table, "--id-columns", ids) if ids else f"--id-columns {NO_ID}"
+            ask_for(table, cause, "--id-columns", [*ids, others[0]], f" or sum the lines with {summing}")
     for column in rest if ids and "unique_id" not in ids else ():
         if names.is_called(table.titles[column], names.VARIANTS) and _count(table, [*ids, column]) > _count(table, ids):
             more = f" to keep them apart, or {flag_for(table, '--id-columns', ids)} to sum them"

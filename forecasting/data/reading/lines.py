@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forecasting.data.reading.asides import without_asides
-from forecasting.data.reading.dates import parse_dates
-from forecasting.data.reading.ids import named, same_looking
+from forecasting.data.reading.asides import without_asides, without_total_rows
+from forecasting.data.reading.blanks import blanks_as_zeros, settle_blanks
+from forecasting.data.reading.dates import parse_dates, written_unit
+from forecasting.data.reading.ids import same_looking
 from forecasting.data.reading.layout import DATE_COLUMNS, LONG, Layout
-from forecasting.data.reading.numbers import FLAGS, NO_VALUE
+from forecasting.data.reading.names import ITEMS, LINE_KIND, PLACES, is_called, names_quantity
+from forecasting.data.reading.numbers import FLAGS, NO_VALUE, has_currency
 from forecasting.data.reading.table import Table
 from forecasting.data.records import IN_STOCK, OPEN, Records
 from forecasting.data.settings import ReadSettings
 from forecasting.errors import InputError
 
-LEAST_PIVOT_BLANKS = 0.05
+ONE_SERIES = "sales"
 
 
 @dataclass(frozen=True)
@@ -25,50 +28,55 @@ class Lines:
     table: Table  # without its asides
     layout: Layout
     files: np.ndarray | None  # each line's, if the table is from several
-    dayfirst: bool | None
+    spelling: dict[str, Any]  # what the table showed of it: see Habits
+    unit: str | None  # of a period, if its dates say that they are weeks or months
     are_flags: bool  # whether the values were true and false
     point_at: Callable[[np.ndarray, str], str]  # a message on the first cell with one of these dates
 
 
 def read_lines(
-    table: Table, layout: Layout, settings: ReadSettings, known: tuple[str, ...], earlier_dayfirst: bool | None
+    table: Table, layout: Layout, settings: ReadSettings, known: tuple[str, ...], stored: Records | None
 ) -> Lines:
     """`known` are further columns to read, where the table has them."""
     keys = [*filter(None, [layout.date]), *layout.ids]
     table.refuse_twins(*keys)
     if layout.date:
         table.code_ahead(*keys)
-    table = without_asides(table, _unkeyed(table, layout, earlier_dayfirst), layout.values)
-    copies = max(1, len(layout.values))
-    dates, steps, dayfirst, point_at = (_heading_dates if layout.date is None else _column_dates)(
-        table, layout, earlier_dayfirst
-    )
+    unused = [column for column in table.titles if column not in {*layout.used, IN_STOCK, OPEN, *known}]
+    labels = [column for column in unused if is_called(table.titles[column], "|".join((*ITEMS, *PLACES)))]
+    table = without_total_rows(without_asides(table, _unkeyed(table, layout), layout.values), labels, layout.values)
+    dates, steps, dayfirst, point_at = (_column_dates if layout.date else _heading_dates)(table, layout)
+
     cells = [text.lower() for column in layout.values[:20] for text in table.sample(column)]
     are_flags = bool(cells) and all(text in FLAGS for text in cells)
-    sold = (
-        table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags, missing=NO_VALUE)
-        if layout.values
-        else np.ones(len(table))
-    )
-
-    columns = {"y": sold}
+    copies, columns = max(1, len(layout.values)), {"y": np.ones(0 if layout.values else len(table))}
+    if layout.values:
+        columns["y"] = table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags, missing=NO_VALUE)
+    if layout.kind == LONG and not settings.value_column and not settings.count_lines:
+        _refuse_unsigned_returns(table, unused, columns["y"])
     for name in dict.fromkeys((IN_STOCK, OPEN, *known)):
         if name in table and name not in layout.used:
             table.refuse_twins(name)
-            columns[name] = np.tile(
-                read_flags(table, name) if name in (IN_STOCK, OPEN) else read_known(table, name), copies
-            )
+            columns[name] = np.tile((read_flags if name in (IN_STOCK, OPEN) else read_known)(table, name), copies)
     records = Records.of_lines(_ids(table, layout, settings), dates, steps, columns)
-    keep, notes = _settle_blanks(records, layout, settings)
     files = np.tile(table.file_of(table.frame.index.to_numpy()), copies) if table.files else None
-    if keep is not None:
-        figureless = np.setdiff1d(np.arange(len(records.ids)), records.series[keep])
-        if len(figureless):
-            notes.append(f"Items with nothing but blanks, left out: {named(records.ids[figureless])}.")
-        records, files = records.select(keep), files if files is None else files[keep]
-    if unused := [column for column in table.titles if column not in {*layout.used, *columns}]:
+
+    blanks, notes = None, list[str]()
+    if layout.kind != LONG:
+        keep, blanks, notes = settle_blanks(records, settings.blanks or table.earlier.get("blanks"), stored)
+        if keep is not None:
+            records, files = records.select(keep), files if files is None else files[keep]
+    elif settings.blanks == "zero":
+        records, notes = blanks_as_zeros(records)
+    if any(map(has_currency, cells)):
+        notes.append("The quantities have currency signs, so forecasts and orders are in money.")
+    if unused:
         notes.append(f"Columns not used: {table.listed(unused)}.")
-    return Lines(records, table.with_notes(*notes), layout, files, dayfirst, are_flags, point_at)
+    shown = {"dayfirst": dayfirst, "decimal_mark": table.shown_mark, "blanks": blanks}
+    written = table.sample(layout.date) if layout.date else list(map(table.title, layout.values))
+    unit = written_unit(written, table.title(layout.date) if layout.date else "")
+    spelling = {key: value for key, value in shown.items() if value is not None}
+    return Lines(records, table.with_notes(*notes), layout, files, spelling, unit, are_flags, point_at)
 
 
 def read_known(table: Table, column: str, blank_ok: bool = True) -> np.ndarray:
@@ -81,10 +89,21 @@ def read_flags(table: Table, column: str, blank_ok: bool = True) -> np.ndarray:
     return values
 
 
-def _unkeyed(table: Table, layout: Layout, earlier: bool | None) -> np.ndarray:
+def _refuse_unsigned_returns(table: Table, unused: list[str], sold: np.ndarray) -> None:
+    for column in (column for column in unused if is_called(table.titles[column], LINE_KIND)):
+        coded = table.coded(column)
+        undone = coded.texts.str.fullmatch("(?i)(return|refund|void|cancell?)(s|ed)?").to_numpy()[coded.codes]
+        cause = (
+            "has a quantity above zero, which would count as sold. Make returns negative and remove cancelled lines, "
+            "or pass --value-column (or --count-lines) to count them all the same"
+        )
+        table.refuse(undone & (sold > 0), column, cause)
+
+
+def _unkeyed(table: Table, layout: Layout) -> np.ndarray:
     """The rows that lack their date or item."""
     lacking = np.zeros(len(table), bool)
-    if layout.date and (bad := np.isnat(table.dates(layout.date, earlier).days)).any():
+    if layout.date and (bad := np.isnat(table.dates(layout.date).days)).any():
         lacking |= bad[table.coded(layout.date, dated=True).codes]
     for column in layout.ids:
         coded = table.coded(column)
@@ -96,9 +115,9 @@ def _unkeyed(table: Table, layout: Layout, earlier: bool | None) -> np.ndarray:
 _Dated = tuple[np.ndarray, np.ndarray, bool | None, Callable[[np.ndarray, str], str]]
 
 
-def _column_dates(table: Table, layout: Layout, earlier: bool | None) -> _Dated:
+def _column_dates(table: Table, layout: Layout) -> _Dated:
     column = str(layout.date)
-    dates, codes = table.dates(column, earlier), table.coded(column, dated=True).codes
+    dates, codes = table.dates(column), table.coded(column, dated=True).codes
     if np.isnat(dates.days).any():
         table.refuse(np.isnat(dates.days)[codes], column, "is not a date such as 2024-01-31")
 
@@ -108,10 +127,10 @@ def _column_dates(table: Table, layout: Layout, earlier: bool | None) -> _Dated:
     return dates.days, np.tile(codes, len(layout.values)) if layout.values[1:] else codes, dates.dayfirst, point_at
 
 
-def _heading_dates(table: Table, layout: Layout, earlier: bool | None) -> _Dated:
+def _heading_dates(table: Table, layout: Layout) -> _Dated:
     headings = Table.of_frame(table.label, pd.DataFrame({"": [table.titles[column] for column in layout.values]}))
     coded = headings.coded("column_1", dated=True)
-    dates = parse_dates(coded.texts.tolist(), "", table.dayfirst, earlier)
+    dates = parse_dates(coded.texts.tolist(), "", table.dayfirst, table.earlier.get("dayfirst"))
     days = dates.days[coded.codes]
 
     def point_at(bad_days: np.ndarray, cause: str) -> str:
@@ -133,15 +152,16 @@ def _heading_dates(table: Table, layout: Layout, earlier: bool | None) -> _Dated
 def _ids(table: Table, layout: Layout, settings: ReadSettings) -> pd.Categorical:
     rows = table.ids(*layout.ids) if layout.ids else None
     if layout.kind == DATE_COLUMNS:
-        rows = _one_series("sales", len(table)) if rows is None else rows
+        rows = _one_series(ONE_SERIES, len(table)) if rows is None else rows
         if settings.id_columns is None:
             lines = pd.DataFrame({"id": rows.codes, "file": table.file_of(table.frame.index.to_numpy())})
             cause = "has a second row. Name the id columns with --id-columns; rows that still share an id are summed"
             table.refuse(lines.duplicated().to_numpy(), next(iter(layout.ids or table.titles)), cause)
         return pd.Categorical.from_codes(np.tile(rows.codes, len(layout.values)), rows.categories)
     if layout.kind == LONG:
+        name = table.title(layout.values[0]) if layout.values else "y"
         return (
-            _one_series(table.title(layout.values[0]) if layout.values else "lines", len(table))
+            _one_series(ONE_SERIES if name == "y" or names_quantity(name) else name, len(table))
             if rows is None
             else rows
         )
@@ -158,24 +178,3 @@ def _ids(table: Table, layout: Layout, settings: ReadSettings) -> pd.Categorical
 
 def _one_series(name: str, length: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(length, np.int8), pd.Index([name], dtype=str))
-
-
-def _settle_blanks(records: Records, layout: Layout, settings: ReadSettings) -> tuple[np.ndarray | None, list[str]]:
-    """Which lines stay, if not all. A blank that stays is unknown; one that goes is as if there were no line."""
-    sold = records.columns["y"]
-    blank = np.isnan(sold)
-    if not blank.any() or (layout.kind == LONG and settings.blanks != "zero"):
-        return None, []
-    if layout.kind == LONG:
-        records.columns["y"] = np.nan_to_num(sold)
-        return None, [f"Blank quantities, read as no sales: {blank.sum():,}."]
-    launch = np.full(len(records.ids), len(records.dates))
-    np.minimum.at(launch, records.series[~blank], records.steps[~blank])
-    traded = np.bincount(records.steps[~blank], minlength=len(records.dates)) > 0
-    inside = blank & (records.steps > launch[records.series]) & traded[records.steps]
-    # A pivot table leaves a cell blank where nothing sold, and so has many blanks and few zeros.
-    is_pivot = inside.sum() > max((sold == 0).sum(), LEAST_PIVOT_BLANKS * len(sold))
-    if (settings.blanks or ("zero" if is_pivot else "unknown")) == "unknown":
-        return ~blank | inside, []
-    note = f"Blank cells, read as no sales: {inside.sum():,}. With --blanks unknown they are masked."
-    return ~blank, [note] if inside.any() else []

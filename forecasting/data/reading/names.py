@@ -12,14 +12,16 @@ _ITEM = (
 _PLACE = "(store|shop|branch|outlet|site|location|warehouse|depot|filiale|magasin|tienda|cuahang)"
 _NOT_GOODS = "customer|client|user|buyer|cashier|staff|employee|seller|rep|vendor|supplier|first|last|day|month|holiday"
 
+GROUPS = f"(product|item)?(dept|department|category|family){_CODE}"
+
 # Each list runs from the surest names to the least sure. Only the first kind that a table has is looked at.
 ITEMS = (
     "uniqueid",
     f"{_ITEM}{_CODE}|stockcode|productsku|itemsku|mahang|masp",
     r"barcode|ean\d*|upc|gtin|asin|isbn",
-    f"{_ITEM}{_NAME}|tenhang|series{_CODE}",
-    f"id|code|{_NAME}|(?!.*({_NOT_GOODS}|event|file|country|city|region|{_PLACE})).+name"
-    f"|(product|item)?(dept|department|category|family){_CODE}",
+    f"{_ITEM}{_NAME}|(artikel)?bezeichnung|tenhang|series{_CODE}|.+sku",
+    f"id|code|{_NAME}|(?!.*({_NOT_GOODS}|event|file|country|city|region|{_PLACE})).+name|(?!.*per).+(item|product)"
+    f"|{GROUPS}",
 )
 PLACES = (f"{_PLACE}{_CODE}", f"{_PLACE}{_NAME}")
 VARIANTS = f"(size|colou?r|variant|region|market)({_CODE}|{_NAME})"
@@ -27,32 +29,27 @@ DATES = "ds|date|day|datum|fecha|ngay|salesdate|saledate|businessdate|tradingdat
 DUE = "due(date|on)?|eta|(expected)?(delivery|arrival)(date)?|expected(date|on)?"
 ON_HAND = "(qty|quantity|units|stock)?onhand(qty|quantity|units)?|soh|(current)?stock(qty|level|count)?"
 
-UNITS = {"qty", "quantity", "units", "pcs", "pieces", "sold", "demand", "menge", "anzahl", "quantite", "qte"}
-UNITS |= {
-    "cantidad",
-    "quantidade",
-    "soluong",
-    "aantal",
-    "unitssold",
-    "qtysold",
-    "quantitysold",
-    "salesqty",
-    "unitsales",
-}
+UNITS = {"qty", "quantity", "units", "pcs", "pieces", "sold", "demand", "unitssold", "qtysold", "quantitysold"}
+UNITS |= {"salesqty", "menge", "anzahl", "quantite", "qte", "cantidad", "quantidade", "soluong", "aantal"}
 SALES = {"sales", "absatz", "ventes", "ventas"}
+# Any other word may make it something else: stock, returns, money, or a product such as "Nuggets 6 pcs".
+BESIDE_SALES = {"daily", "weekly", "monthly", "actual", "unit", "volume", "count", "in", "kg", "number", "no", "num"}
+BESIDE_UNITS = {*BESIDE_SALES, "total", "net", "sum", "of", "item", "items", "product", "line", "lineitem", "sale"}
+BESIDE_UNITS |= {"order", "ordered", "shipped", "invoiced", "delivered", "billed", "verkaufte", "vendue", "vendida"}
 VAGUE_QUANTITIES = "count|volume|n"
 MONEY = {"revenue", "turnover", "takings", "money", "price", "unitprice", "cost", "profit", "margin", "tax", "vat"}
 MONEY |= {"usd", "eur", "gbp", "vnd", "dollars", "currency", "paid", "umsatz", "preis", "betrag", "prix", "precio"}
-MAYBE_MONEY = {"amount", "amt", "value", "gross", "subtotal"}
-# With one of these, "units" or "sales" is something other than what was sold.
-NOT_SOLD = {"returned", "returns", "refunded", "stock", "hand", "received", "forecast", "budget", "target", "plan"}
-NOT_SOLD |= {"per", "pack", "last", "prev", "previous", "ly", "ytd", "cumulative", "id", "no", "rep", "lost", "wasted"}
+MAYBE_MONEY = {"amount", "amt", "value", "gross", "net", "total", "subtotal"}
+WEEKS = {"week", "wk", "yearweek", "yearwk", "kw", "woche", "semaine", "semana"}
+MONTHS = {"month", "yearmonth", "monat", "mois", "mes"}
+LINE_KIND = "(line|transaction|order|event|sale)?(type|status|state|kind)"
+WEEK_ENDING = "(week|wk|period)(end|ended|ending)(date)?|we(date)?"
 UNIT_PRICE = "(unit|item|list|sale|selling)?(price|preis|prix|precio|cost)(each|perunit)?(currency|eur|usd|gbp)?"
 ROW_COUNTER = r"id|index|unnamed\d*"
 # Figures that are never a quantity or a product.
 BOOKKEEPING = (
     rf"(order|invoice|ticket|receipt|transaction|txn|bill|line|row|record|customer|client|user|cashier|till){_CODE}"
-    rf"|{ROW_COUNTER}|no|nr|level\d|time|year|quarter|month|week|weekday|day|dayofweek|dow|hour|discount|card"
+    rf"|{ROW_COUNTER}|level\d|time|year|quarter|month|week|weekday|day|dayofweek|dow|hour|discount|card"
 )
 CONTEXT = r"(is|public|school)?holiday|(is|on)?promo(tion)?|.*(temp|temperature|humid|humidity)|rain|customers"
 USUAL = "|".join((*ITEMS[:4], *PLACES, DATES, DUE, ON_HAND, "y", *UNITS, *SALES, "open|high|low|close"))
@@ -72,6 +69,14 @@ def is_called(title: str, pattern: str) -> bool:
 
 def has_word(title: str, among: set[str]) -> bool:
     return not among.isdisjoint((*words(title), "".join(words(title))))
+
+
+def names_quantity(title: str) -> bool:
+    parts = set(words(title))
+    if "".join(words(title)) in UNITS | SALES:
+        return True
+    beside = BESIDE_UNITS if parts & UNITS else BESIDE_SALES
+    return bool(parts & (UNITS | SALES)) and parts <= UNITS | SALES | beside
 
 
 def is_usual_name(title: str) -> bool:

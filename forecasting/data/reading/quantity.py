@@ -14,25 +14,24 @@ from forecasting.data.reading.table import Table
 from forecasting.errors import InputError
 
 PRICE_RANGE = 1.75  # a line of two units costs twice as much
-WITH_UNIT = re.compile(r"\d[\d.,]* ?(x|pcs?|pieces?|units?|ea|each|stk|kg|l|box(es)?)\.?", re.IGNORECASE)
+WITH_UNIT = re.compile(r"x ?\d+|\d[\d.,]* ?[a-z]{1,6}\.?", re.IGNORECASE)
 SOLD = names.UNITS | names.SALES
 
 
 def find_values(table: Table, among: list[str], date: str, ids: list[str]) -> list[str]:
     """None if each line is one unit."""
-    if "y" in among:
+    if "y" in among and (ids or date == "ds"):
         table.refuse_twins("y")
         return ["y"]
     titles = {column: table.titles[column] for column in among}
     figures = [column for column in among if holds_figures(table, column) and not is_bookkeeping(table, column)]
     money = [column for column in figures if is_money(table, column)]
     others = [column for column in figures if column not in money and not is_called(titles[column], names.CONTEXT)]
-    plainly = [column for column in among if "".join(names.words(titles[column])) in SOLD]
-    quantities = [
-        column
-        for column in dict.fromkeys([*plainly, *others])
-        if has_word(titles[column], SOLD) and not has_word(titles[column], names.NOT_SOLD) and column not in money
-    ] or [column for column in others if is_called(titles[column], names.VAGUE_QUANTITIES) and ids]
+    plainly = [column for column in among if "".join(names.words(titles[column])) in SOLD and column not in money]
+    quantities = [column for column in others if names.names_quantity(titles[column])] or plainly
+    quantities = quantities or [
+        column for column in others if is_called(titles[column], names.VAGUE_QUANTITIES) and ids
+    ]
 
     named = [column for column, title in titles.items() if title and not is_called(title, names.ROW_COUNTER)]
     if not ids and not plainly and others and others == named:
@@ -65,7 +64,7 @@ def is_money(table: Table, column: str) -> bool:
         return True
     if has_word(title, names.UNITS):
         return False
-    is_amount = has_word(title, names.MAYBE_MONEY) and not is_called(title, "value|amount")
+    is_amount = has_word(title, names.MAYBE_MONEY) and has_word(title, names.SALES | {"line", "order", "subtotal"})
     return is_amount or table.is_mostly(column, has_currency)
 
 
@@ -82,7 +81,13 @@ def _require_single_units(
     counting = " or with --count-lines if each line is one unit" if are_lines else ""
     if others:
         cause = f"no column has a usual name for a quantity. It could be {either(table, others)}"
-        ask_for(table, cause, "--value-column", others if len(others) > 2 and not are_lines else others[:1], counting)
+        ask_for(
+            table,
+            cause,
+            "--value-column",
+            others if not are_lines and len(others) > 1 and _are_places(table, ids) else others[:1],
+            counting,
+        )
     for column in money:
         is_unit_price = is_called(table.titles[column], names.UNIT_PRICE)
         if not are_lines or not (is_unit_price or _is_one_price(table, column, ids)):
@@ -93,6 +98,10 @@ def _require_single_units(
             f"{table.label}: there is no quantity column. Its columns are {table.listed()}. Name one with "
             "--value-column, or pass --count-lines if each line is one unit."
         )
+
+
+def _are_places(table: Table, ids: list[str]) -> bool:
+    return all(is_called(table.titles[column], "|".join(names.PLACES)) for column in ids)
 
 
 def _is_one_price(table: Table, column: str, ids: list[str]) -> bool:

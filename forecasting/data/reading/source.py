@@ -1,33 +1,30 @@
 """A source of sales, read into records, with an account of how."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from forecasting.data.reading.asides import without_total_items
+from forecasting.data.reading.dates import is_date
+from forecasting.data.reading.habits import Habits
 from forecasting.data.reading.keys import with_date_from_parts
-from forecasting.data.reading.layout import LONG, choose_layout
+from forecasting.data.reading.layout import LONG, Layout, choose_layout, refuse_headless
 from forecasting.data.reading.lines import Lines, read_lines
-from forecasting.data.reading.names import is_called
+from forecasting.data.reading.names import WEEK_ENDING, is_called, words
 from forecasting.data.reading.numbers import format_units
 from forecasting.data.reading.table import Table
 from forecasting.data.records import Records, join_records
 from forecasting.data.settings import ReadSettings
 from forecasting.errors import InputError
 
+NO_NEWS = " To publish from the stored history as it is, give its --name and no source."
+
 
 @dataclass(frozen=True)
-class Habits:
-    """What an export showed of itself, which its next few days may be too short to show."""
-
-    date_column: str | None = None
-    dayfirst: bool | None = None
-    id_columns: Sequence[str] = ()
-
-    @property
-    def week_ending(self) -> bool:
-        return is_called(self.date_column or "", "(week|wk|period)(end|ended|ending)(date)?|we(date)?")
+class Stored:
+    records: Records
+    habits: Habits
 
 
 @dataclass(frozen=True)
@@ -51,11 +48,14 @@ class Reading:
 
 
 def read_source(
-    tables: list[Table], label: str, settings: ReadSettings, known: tuple[str, ...] = (), earlier: Habits | None = None
+    tables: list[Table], label: str, settings: ReadSettings, known: tuple[str, ...] = (), stored: Stored | None = None
 ) -> Reading:
-    parts = [_read(table, settings, known, earlier or Habits()) for table in tables if len(table)]
+    for table in tables:
+        if not len(table) and is_date(table.title(first_column := next(iter(table.titles), ""))):
+            refuse_headless(table, first_column)
+    parts = [_read(table, settings, known, stored) for table in tables if len(table)]
     if not (parts := [part for part in parts if len(part.records)]):
-        raise InputError(f"{label}: the table has no rows with sales.")
+        raise InputError(f"{label}: the table has no rows with sales.{NO_NEWS * bool(stored)}")
     first = parts[0]
     for part in parts[1:]:
         if _build(part) != _build(first):
@@ -67,6 +67,8 @@ def read_source(
     records = lines.gathered(label, lambda pairs, places: _refuse_overlap(parts, pairs, places))
 
     notes = [note for table in tables if not len(table) for note in table.notes]
+    if empty := [table.label for table in tables if not len(table)]:
+        notes.append(f"Files with no rows: {', '.join(empty)}.")
     notes += [note for part in parts for note in part.table.notes]
     if is_summed := len(records) < len(lines):
         notes.append(f"Lines summed by item and date: {len(lines):,} into {len(records):,}.")
@@ -84,27 +86,40 @@ def read_source(
         f"Layout: {'transaction lines' if is_lines else layout.kind}, {sum(len(part.table) for part in parts):,} rows",
         f"Columns: {_columns(first)}",
     ]
-    habits = Habits(layout.date and table.title(layout.date), first.dayfirst, tuple(map(table.title, layout.ids)))
+    habits = reduce(Habits.with_later, map(_habits, parts))
     return Reading(label, records, habits, heading, list(dict.fromkeys([*notes, *totals])), parts)
 
 
-def _read(table: Table, settings: ReadSettings, known: tuple[str, ...], earlier: Habits) -> Lines:
+def _read(table: Table, settings: ReadSettings, known: tuple[str, ...], stored: Stored | None) -> Lines:
     if not settings.date_column:
         table = with_date_from_parts(table)
     layout = choose_layout(table, settings, known)
     if unknowable := set(known) & set(layout.values):
         raise InputError(f"The future file's column {min(unknowable)!r} is the quantity, and cannot be known ahead.")
-    is_same_export = (layout.date and table.title(layout.date)) == earlier.date_column
-    return read_lines(table, layout, settings, known, earlier.dayfirst if is_same_export else None)
+    earlier = stored.habits.spelling(_export(table, layout)) if stored else {}
+    return read_lines(table.changed(earlier=earlier), layout, settings, known, stored.records if stored else None)
+
+
+def _export(table: Table, layout: Layout) -> str:
+    """The headings that stay the same from night to night."""
+    changing = set(() if layout.kind == LONG else layout.values)
+    return "|".join(title for column, title in table.titles.items() if column not in changing)
+
+
+def _habits(part: Lines) -> Habits:
+    table, layout = part.table, part.layout
+    week_ending = is_called(table.title(layout.date or ""), WEEK_ENDING)
+    return Habits({_export(table, layout): part.spelling}, [list(map(table.title, layout.ids))], week_ending)
 
 
 def _build(part: Lines) -> tuple[object, ...]:
-    return part.layout.kind, len(part.layout.ids), bool(part.layout.values), part.are_flags
+    ids = [words(part.table.title(column)) for column in part.layout.ids]
+    return part.layout.kind, ids, bool(part.layout.values), part.are_flags
 
 
 def _columns(part: Lines) -> str:
     layout, table = part.layout, part.table
-    order = {None: "", True: ", day first", False: ", month first"}[part.dayfirst]
+    order = {None: "", True: ", day first", False: ", month first"}[part.spelling.get("dayfirst")]
     if layout.date is None:
         ends = table.title(layout.values[0]), table.title(layout.values[-1])
         dates, values = f"{len(layout.values):,} dates from {ends[0]!r} to {ends[1]!r}{order}", []

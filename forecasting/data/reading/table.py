@@ -33,11 +33,12 @@ class Table:
     label: str
     frame: pd.DataFrame
     titles: dict[str, str]  # as the user wrote them
-    separator: str = ","
+    separator: str = ","  # none for a workbook
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # if joined from several; the index then also says which
     dayfirst: bool | None = None
     decimal_mark: str | None = None
+    earlier: dict[str, Any] = field(default_factory=dict)  # the same export's spelling, where this one shows none
     _coded: dict[tuple[str, bool], Coded] = field(init=False, default_factory=dict, repr=False)
 
     @staticmethod
@@ -118,7 +119,7 @@ class Table:
             raise InputError(self.describe(bad, column, cause))
 
     def with_notes(self, *notes: str) -> "Table":
-        return self._alike(notes=(*self.notes, *notes))
+        return self.changed(notes=(*self.notes, *notes))
 
     def rows(self, keep: np.ndarray) -> "Table":
         table = replace(self, frame=self.frame[keep])
@@ -198,29 +199,18 @@ class Table:
         if all(map(pd.api.types.is_numeric_dtype, parts)):
             values = np.concatenate([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
         else:
-            cells = pd.concat(parts, ignore_index=True)
-            if (plain := self._plain_numbers(cells)) is not None:
-                values = plain
-            else:
-                coded = code_texts(cells)
-                parsed = parse_numbers(coded.texts, self.decimal_mark, self._usual_mark, flags_ok, missing)
-                cause = "could hold thousands or decimals: pass --decimal-mark . or --decimal-mark ,"
-                refuse(parsed.unclear, cause, coded.codes)
-                wanted = "a number, true or false" if flags_ok else "a number"
-                refuse(parsed.unread & ~parsed.contrary, f"is not {wanted}", coded.codes)
-                refuse(parsed.contrary, "has another decimal mark than the rest of its column", coded.codes)
-                values = parsed.values[coded.codes]
+            values = self._parsed(pd.concat(parts, ignore_index=True), flags_ok, missing, refuse)
         refuse(np.abs(values) > LARGEST_NUMBER, "is too large")
         if not blank_ok:
             refuse(np.isnan(values), "needs a value")
         return values
 
-    def dates(self, column: str, earlier: bool | None = None, on_calendar: bool = True) -> Dates:
+    def dates(self, column: str, on_calendar: bool = True) -> Dates:
         """For each of `coded(column, dated=True)`'s texts. A text that is no date is left to the caller."""
         coded = self.coded(column, dated=True)
         check_limit(f"{self.label}, column {self.title(column)!r}", "periods", len(coded.texts) // 4)
         texts = coded.texts.tolist()
-        dates = parse_dates(texts, self.title(column), self.dayfirst, earlier, on_calendar)
+        dates = parse_dates(texts, self.title(column), self.dayfirst, self.earlier.get("dayfirst"), on_calendar)
         order = "month" if dates.dayfirst is False else "day"
         for bad, cause in (
             (dates.contrary, f"is not {order} first, as {'the others are' if self.dayfirst is None else 'was asked'}"),
@@ -251,6 +241,24 @@ class Table:
         order, names = same_looking(coded.texts)
         return pd.Categorical.from_codes(order.astype(np.int32)[coded.codes], names, validate=False)
 
+    def _parsed(
+        self, cells: pd.Series, flags_ok: bool, missing: tuple[str, ...], refuse: Callable[..., None]
+    ) -> np.ndarray:
+        if (plain := self._plain_numbers(cells)) is not None:
+            return plain
+        # Cells that are numbers already have no say in the decimal mark, and do not follow it.
+        typed = np.array([type(cell) in (float, int) for cell in cells], bool) if cells.dtype == object else None
+        coded = code_texts(cells if typed is None else cells.mask(typed, ""))
+        parsed = parse_numbers(coded.texts, self.decimal_mark, self._usual_mark, flags_ok, missing)
+        cause = "could hold thousands or decimals: pass --decimal-mark . or --decimal-mark ,"
+        refuse(parsed.unclear, cause, coded.codes)
+        refuse(parsed.unread & ~parsed.contrary, f"is not a number{', true or false' * flags_ok}", coded.codes)
+        refuse(parsed.contrary, "has another decimal mark than the rest of its column", coded.codes)
+        values = parsed.values[coded.codes]
+        if typed is not None:
+            values[typed] = cells[typed]
+        return values
+
     def _plain_numbers(self, cells: pd.Series) -> np.ndarray | None:
         """The quick way, for text that can mean only one thing."""
         if isinstance(cells.dtype, pd.StringDtype):
@@ -262,13 +270,16 @@ class Table:
         return None
 
     @cached_property
-    def _usual_mark(self) -> str | None:
-        """For a column that shows none: the point in a comma-separated file, else what other columns use."""
-        if self.separator == ",":
-            return "."
-        cells = " ".join(f"|{text}|" for column in list(self.titles)[:50] for text in self.sample(column))
+    def shown_mark(self) -> str | None:
+        """The decimal mark, if the text of any column shows it. Beside semicolons, 8.30 is more often a time."""
+        columns = (self._sampled[column] for column in list(self.titles)[:50])
+        cells = " ".join(f"|{cell}|" for column in columns for cell in column.tolist() if type(cell) is str)
         comma, point = (bool(re.search(rf"\|\D{{0,3}}\d+[{mark}]\d\d?\D{{0,4}}\|", cells)) for mark in ",.")
         return "," if comma and not point else "." if point and not comma and self.separator != ";" else None
+
+    @property
+    def _usual_mark(self) -> str | None:
+        return "." if self.separator == "," else self.shown_mark or self.earlier.get("decimal_mark")
 
     @cached_property
     def _sampled(self) -> pd.DataFrame:
@@ -278,7 +289,7 @@ class Table:
         starts = np.linspace(0, len(self) - SAMPLED // 3, 3).astype(int)
         return pd.concat([self.frame.iloc[start : start + SAMPLED // 3] for start in starts])
 
-    def _alike(self, **changes: Any) -> "Table":
+    def changed(self, **changes: Any) -> "Table":
         table = replace(self, **changes)
         table._coded.update(self._coded)
         return table

@@ -13,12 +13,15 @@ from forecasting.errors import InputError
 HIDDEN = "***"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 SCHEME = re.compile(r"([a-zA-Z][\w+.-]+)(?=://|::\w)")
-# To the last @ before the parameters: people do not escape the @ or / in a password.
-PASSWORD = re.compile(r"(://[^:/\s]*:)((?:(?!\?\w+=).)*)(?=@)")
+# To the last @, and before the parameters if there is one there: people do not escape the @ or / in a password.
+PASSWORD = re.compile(r"(://?[^:/\s]*:)((?:(?!\?\w+=).)*(?=@)|(?!\d+[/?]).*(?=@))")
 SECRETS = (
     PASSWORD,
     re.compile(r"(https?://)([^:/@\s]+)(?=@)"),
-    re.compile(r"([?&;][\w-]*(?:pass|pwd|secret|token|sig|key|credential|auth|odbc_connect)[\w-]*=)([^&]+)", re.I),
+    re.compile(
+        r"([?&;][\w-]*(?:pass|pwd|secret|token|sig|key|credential|auth|odbc_connect)[\w-]*=)([^&]+(?:&[^&=]*(?=&|$))*)",
+        re.I,
+    ),
     re.compile(r"(\b(?:password|pwd)\s*=\s*)('[^']*'|[^&;\s']+)", re.I),
 )
 

@@ -1,6 +1,8 @@
 """The result of a SQL query."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 import pandas as pd
@@ -38,7 +40,7 @@ def read_query(address: str, query: str | None) -> Table:
             result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(query)
             names, parts = list(result.keys()), []
             for rows in result.partitions(ROWS_AT_ONCE):
-                parts.append(pd.DataFrame(rows, columns=names))
+                parts.append(_frame(rows, names))
                 check_limit(label, "rows", len(parts) * ROWS_AT_ONCE)
     except InputError:
         raise
@@ -46,6 +48,13 @@ def read_query(address: str, query: str | None) -> Table:
         cause = scrub(str(getattr(error, "orig", None) or error), address, query)
         raise InputError(f"{label}: the query cannot be run: {cause}") from None
     return Table.of_frame(label, pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=names))
+
+
+def _frame(rows: Sequence[Any], names: list[str]) -> pd.DataFrame:
+    """A NULL must not turn a column of long whole ids into floats."""
+    frame = pd.DataFrame(list(map(tuple, rows)), dtype=object)
+    whole = {at: cells if cells.hasnans else cells.infer_objects() for at, cells in frame.items()}
+    return pd.DataFrame(whole).set_axis(names, axis=1)
 
 
 def _url(address: str) -> str:

@@ -138,7 +138,8 @@ def _refuse_open_quotes(table: Table) -> None:
     separator = re.escape(table.separator)
     whole_row = rf"\n[^\n{separator}]*(?:{separator}[^\n{separator}]*){{{min(len(table.titles) - 1, 1000)}}}"
     for column in table.titles:
-        swallowed = table.frame[column].str.contains(whole_row).to_numpy(bool)
+        cells = table.frame[column].str
+        swallowed = (cells.contains(whole_row) & cells.contains(r"(?s)\n.*\d[-/.]\d\d?[-/.]\d|\n$")).to_numpy(bool)
         table.refuse(swallowed, column, "starts with a quote that is not closed in its row")
 
 

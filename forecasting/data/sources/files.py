@@ -150,4 +150,4 @@ def _read_parquet(label: str, content: bytes) -> Table:
     check_limit(label, "rows", file.metadata.num_rows)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     check_limit(label, "bytes unpacked", sum(group.total_byte_size for group in groups))
-    return Table.of_frame(label, file.read().to_pandas(date_as_object=False))
+    return Table.of_frame(label, file.read().to_pandas(date_as_object=False, integer_object_nulls=True))

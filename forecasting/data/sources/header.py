@@ -12,7 +12,7 @@ CELLS_JUDGED = 40
 
 
 def find_header(rows: list[list[str]]) -> int:
-    """The first row that spans the table and is followed by figures, or that has the usual names."""
+    """The first row that spans the table and has the usual names; else the first such that figures follow."""
     filled = {at: [cell.strip() for cell in row] for at, row in enumerate(rows) if "".join(row).strip()}
     body = list(filled.values())[len(filled) // 2 :]
     uses = Counter(column for row in body for column, cell in enumerate(row) if cell)
@@ -26,16 +26,20 @@ def find_header(rows: list[list[str]]) -> int:
     def has_figures(row: list[str]) -> bool:
         return any(is_number(cell) or is_date(cell) for cell in row[:CELLS_JUDGED])
 
-    wide = [at for at, row in filled.items() if spans(row)] or list(filled)
-    for at, below in pairwise(wide):
-        row = filled[at]
-        is_label = any(cell.endswith(":") for cell in row)
-        is_named = not has_figures(row) and sum(map(is_usual_name, row[:CELLS_JUDGED])) >= 2
-        # A title with a date in it is still narrower than a header of dates.
-        is_narrow = sum(map(bool, row)) + 1 < sum(map(bool, filled[below])) or len(row) + 1 < len(filled[below])
-        if not is_label and (is_named or (has_figures(filled[below]) and not (is_narrow and has_figures(row)))):
+    def heads_dates(row: list[str]) -> bool:
+        return sum(map(is_date, row[:CELLS_JUDGED])) > 2 and not any(map(str.isdecimal, row[:CELLS_JUDGED]))
+
+    wide = [at for at, row in filled.items() if spans(row) and not any(cell.endswith(":") for cell in row)]
+    for at in wide:
+        if sum(map(is_usual_name, filled[at][:CELLS_JUDGED])) >= 2 and not has_figures(filled[at]):
             return at
-    return wide[-1] if any(map(is_usual_name, filled[wide[-1]])) and not has_figures(filled[wide[-1]]) else wide[0]
+    for at, below in pairwise(wide):
+        row, following = filled[at], filled[below]
+        # A title with a date in it is still narrower than a header of dates.
+        is_narrow = sum(map(bool, row)) + 1 < sum(map(bool, following))
+        if has_figures(following) and not (is_narrow if has_figures(row) else heads_dates(following)):
+            return at
+    return next(iter(wide or filled))
 
 
 def title_note(label: str, above: list[list[str]]) -> list[str]:

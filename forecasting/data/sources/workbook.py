@@ -1,4 +1,4 @@
-"""One sheet of a workbook, as text cells."""
+"""One sheet of a workbook."""
 
 import io
 import re
@@ -17,11 +17,14 @@ LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 def read_workbook(label: str, content: bytes, sheet: str | None) -> Table | None:
     """None for a workbook with nothing in it."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     if zipfile.is_zipfile(io.BytesIO(content)):
         _check_size(label, zipfile.ZipFile(io.BytesIO(content)))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    except CalamineError as error:
+        raise InputError(f"{label}: the file cannot be read: {error}. If it is text, name it .csv.") from None
     names = [one.name for one in book.sheets_metadata if sheet or one.visible == SheetVisibleEnum.Visible]
     if sheet and not (names := [name for name in names if name.strip().casefold() == sheet.strip().casefold()]):
         raise InputError(f"{label}: there is no sheet {sheet!r}. Its sheets are {_listed(book.sheet_names)}.")
@@ -35,16 +38,23 @@ def read_workbook(label: str, content: bytes, sheet: str | None) -> Table | None
     if not tables:
         return None
 
-    rows = [list(map(as_text, row)) for row in tables[0].to_python(skip_empty_area=False)]
-    top = next((at for at, row in enumerate(rows) if "".join(row).strip()), None)
-    if top is None:
+    rows = [
+        [
+            (cell.strip() or None) if type(cell) is str else cell.value if type(cell) is CellError else cell
+            for cell in row
+        ]
+        for row in tables[0].to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    if (top := next((at for at, row in enumerate(rows) if any(cell is not None for cell in row)), None)) is None:
         return None
-    header = top + find_header(rows[top : top + ROWS_SEARCHED])
-    cells = pd.DataFrame(rows[header + 1 :], range(header + 2, len(rows) + 1), range(len(rows[0])), dtype=str)
-    notes = title_note(label, rows[:header])
+    first_rows = [list(map(as_text, row)) for row in rows[top : top + ROWS_SEARCHED]]
+    header = find_header(first_rows)
+    start = top + header + 1
+    cells = pd.DataFrame(rows[start:], range(start + 1, len(rows) + 1), range(len(rows[0])), dtype=object)
+    notes = title_note(label, first_rows[:header])
     if others := [name for name in book.sheet_names if name != tables[0].name]:
         notes.append(f"The sheet read is {tables[0].name!r}, and not {_listed(others)}.")
-    return Table.of_cells(label, rows[header], cells).with_notes(*notes)
+    return Table.of_cells(label, first_rows[header], cells, separator="").with_notes(*notes)
 
 
 def _check_size(label: str, archive: zipfile.ZipFile) -> None:

@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
@@ -85,6 +86,56 @@ def test_one_items_row_on_a_new_date_does_not_zero_the_others(shop):
     assert shop.read()[1].panel.y[-1, 30] == 0
 
 
+def test_a_date_is_whole_once_every_branch_has_sent_its_file(shop):
+    table = poisson_table(12, 63, rate=20)
+    is_new, branch = table["ds"] >= "2023-03-04", table["unique_id"].str[1:].astype(int) // 3
+    table = table.drop(table.index[-1])  # sold nothing
+    shop.ingest(table[~is_new[:-1]])
+    for sent in range(4):
+        sales = shop.ingest(table[(is_new & (branch == sent))[:-1]])[1]
+        assert np.isnan(sales.panel.y[:, -1]).sum() == 9 - 3 * sent
+        assert shop.read(freq="W")[1].panel.length == 8 + (sent == 3)
+    assert shop.stored() == clean(table)
+
+
+def test_a_week_with_a_day_of_only_some_items_is_masked(shop):
+    is_lost = TABLE["ds"] == "2023-02-01"
+    shop.ingest(TABLE[~is_lost])
+    shop.ingest(TABLE[is_lost][:1])
+    assert np.flatnonzero(np.isnan(shop.read(freq="W")[1].panel.y[3])).tolist() == [4]
+
+
+@pytest.mark.parametrize("blanks", ["zero", "unknown"])
+def test_a_wide_files_blanks_mean_on_later_nights_what_they_did_at_first(shop, blanks):
+    wide = poisson_table(4, 40, rate=1).pivot(index="ds", columns="unique_id", values="y").assign(staple=5)
+    wide = (wide.replace(0, np.nan) if blanks == "zero" else wide.mask(wide == 3)).reset_index()
+    for part in (wide[:30], *(wide[day : day + 1] for day in range(30, 40))):
+        shop.ingest(part)
+    np.testing.assert_array_equal(shop.read()[1].panel.y, forecasting.inspect(wide, blanks=blanks).panel.y)
+
+
+def test_advance_orders_are_not_stored(shop):
+    shop.ingest(TABLE)
+    ahead = long_table([[40] * 3], start="2023-03-10")
+    shop.ingest(pd.concat([TABLE[-1:], ahead]), today=date(2023, 3, 3))
+    assert shop.stored() == clean(TABLE)
+
+
+def test_a_home_copied_without_its_links_keeps_its_history(shop, tmp_path):
+    first = shop.ingest(TABLE[TABLE["ds"] < "2023-03-01"])[2]
+    shop.ingest(TABLE[:9].assign(y=0))
+    restore(shop.history, None)
+    copy = Shop(shutil.copytree(tmp_path / "home", tmp_path / "copy" / "home").parent)
+    assert copy.history.current == first
+    copy.ingest(TABLE[TABLE["ds"] >= "2023-03-01"])
+    copy.history.latest.unlink()
+    assert copy.stored() == clean(TABLE)
+    (copy.history.root / copy.history.current / "history.json").unlink()
+    with pytest.raises(InputError, match="nightcast restore STATE"):
+        copy.ingest(TABLE[:1])
+    assert restore(copy.history, first).version == first
+
+
 def test_replace_replaces_whole_dates(shop):
     shop.ingest(TABLE)
     day = TABLE["ds"] == "2023-02-01"
@@ -110,6 +161,9 @@ def test_an_exports_order_of_day_and_month_is_remembered(shop):
     for part in (written[TABLE["ds"] < "2023-03-01"], *(written[TABLE["ds"] == f"2023-03-0{day}"] for day in (1, 2))):
         shop.ingest(part)
     assert shop.stored() == clean(TABLE)
+    shop.ingest(TABLE[:1].assign(ds="01/20/2023"))
+    with pytest.raises(InputError, match="--dayfirst"):
+        shop.ingest(written[-1:])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +173,11 @@ def test_an_exports_order_of_day_and_month_is_remembered(shop):
         (TABLE, poisson_table(length=2, rate=56, freq="W-MON"), "by the week, and the stored history is by the day"),
         (poisson_table(freq="W-MON"), TABLE, "row 3.*does not fit the stored history, which is by the week"),
         (TABLE, TABLE.assign(unique_id="x" + TABLE["unique_id"]), "are not those of the stored history"),
-        (TABLE.replace({"s00": "007"}), TABLE.replace({"s00": "7"}), "'007' without its leading zeros"),
+        (TABLE.replace({"s00": "007"}), TABLE.replace({"s00": "7"}), "'007', but for its leading zeros"),
+        (TABLE.replace({"s00": "7"}), TABLE.replace({"s00": "007"}), "but for its leading zeros"),
+        (TABLE, TABLE[::60].assign(ds="2023-02"), "by the month, and the stored history is by the day"),
+        (TABLE, TABLE[::60].assign(y=70), "may not be for a day"),
+        (poisson_table(length=60, freq="W-MON", rate=70), TABLE[::60], "may not be for a week"),
         (TABLE, TABLE[:1].assign(ds="2003-01-02"), "row 2.*'2003-01-02' is 7,305 days away"),
         (TABLE, TABLE.assign(y="many"), "'many' is not a number"),
     ],
@@ -207,6 +265,7 @@ def test_a_default_name_never_joins_two_sources_but_follows_one_that_moved(shop)
 @pytest.mark.parametrize(
     "file",
     ["s_2024-03-01.csv", "20240301.csv", "s 01.03.2024.csv", "s2024-W09.csv", "s_Mar24.csv", "s_20240301T0300.csv",
+     "s_2024_3_1.csv", "s_1Mar.csv", "s_monday.csv", "s_1709251200000.csv", "shop 2.csv", "shop_03-01.csv",
      "shop (1).csv", "shop_2025.csv", "shop-march.csv", "shop_week12.csv"],
 )  # fmt: skip
 def test_a_default_name_never_splits_a_source_that_comes_in_instalments(shop, file):

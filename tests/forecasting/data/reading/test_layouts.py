@@ -30,6 +30,9 @@ def inspect(settings=None, **columns):
         {"date": DAYS[::2], "a": [1, 3], "b": [2, 4]},
         {"": DAYS[::2], "a": [1, 3], "b": [2, 4], "Total": [3, 7]},
         {"sku": ["a", "b", "Total"], "name": "x", DAYS[0]: [1, 2, 3], DAYS[2]: [3, 4, 7], "Total": [4, 6, 10]},
+        {"date": DAYS, "sku": ITEMS, "Units": "kg", "Qty": UNITS},
+        {"date": [*DAYS, DAYS[0]], "sku": [*ITEMS, "-"], "name": [*ITEMS, "Total"], "qty": [*UNITS, 10]},
+        {"sku": ["a", "b", "All Total", "Overall Result"], DAYS[0]: [1, 2, 3, 3], DAYS[2]: [3, 4, 7, 7]},
         {"Row Labels": ["a", "b"], "13 Jan 2024": [1, 2], "14 Jan 2024": [3, 4]},
     ],
 )
@@ -46,6 +49,8 @@ def test_usual_layouts_need_no_flag(columns):
         ({"date": DAYS, "sku": ITEMS, "revenue": UNITS}, "looks like money"),
         ({"date": DAYS, "sku": ITEMS, "sales": ["$1", "$2", "$3", "$4"]}, "looks like money"),
         ({"date": DAYS, "sku": ITEMS, "how many": UNITS}, "It could be 'how many'"),
+        ({"date": DAYS, "sku": ITEMS, "Net items": UNITS, "Inventory Quantity": 99}, "It could be 'Net items'"),
+        ({"date": DAYS, "sku": ITEMS, "Net sales": UNITS}, "looks like money"),
         ({"date": DAYS, "flavour, size": ITEMS, "qty": UNITS}, "no column has a usual name for an item"),
         ({"date": DAYS[::2], "a": [1, 3], "b": [2, 4], "year": 2024, "note": "x"}, "which columns are products"),
     ],
@@ -68,7 +73,13 @@ def test_a_store_joins_the_id_and_a_size_is_asked_about():
         inspect(date=DAYS, sku=ITEMS, size=["S", "S", "M", "M"], qty=UNITS)
     with pytest.raises(InputError, match="same id as another item"):
         inspect(date=DAYS[:2], store=["a_b", "a"], sku=["c", "b_c"], qty=1)
-    assert rows_of(inspect({"id_columns": "none"}, date=DAYS, sku=ITEMS, qty=UNITS))[0] == ("qty", DAYS[0], 3)
+    assert rows_of(inspect({"id_columns": "none"}, date=DAYS, sku=ITEMS, qty=UNITS))[0] == ("sales", DAYS[0], 3)
+
+
+def test_subtotals_at_two_levels_are_left_out():
+    rows = [(1, "a", 5), (1, "b", 3), (1, "Total", 8), (2, "a", 4), (2, "Total", 4), ("Total", "Total", 12)]
+    table = pd.DataFrame(rows, columns=["store", "sku", "qty"]).assign(date=DAYS[0])[["date", "sku", "store", "qty"]]
+    assert list(forecasting.inspect(table).panel.ids) == ["1_a", "1_b", "2_a"]
 
 
 def test_identical_lines_are_separate_sales_of_one_unit():
@@ -95,6 +106,10 @@ def test_blank_cells_are_no_sales_in_a_pivot_table_and_unknown_beside_zeros():
         ({"time": ["2024-01-13 09:00"] * 2, "sku": "a", "Qty sold": "3 pcs"}, "'3 pcs' is not a number"),
         ({"sku": ["a", "a"], "measure": ["sold", "stock"], DAYS[0]: 1, DAYS[2]: 1}, "row 2.*has a second row"),
         ({"sku": ["a"], DAYS[0]: 1, "2024-01-41": 1, DAYS[2]: 1}, "heading '2024-01-41' is not a date"),
+        ({"sku": ["a"], "Jan 2024": 1, "Feb 2024": 1, "Mrch 2024": 1}, "heading 'Mrch 2024' is not a date"),
+        ({"sku": ["Fruit", "a", "b", "Grand Total"], DAYS[0]: [3, 1, 2, 3], DAYS[2]: [3, 1, 2, 3]}, "any subtotals"),
+        ({"date": DAYS, "store": 1, "flavour": ITEMS, "qty": UNITS}, "--id-columns store,flavour or sum the lines"),
+        ({"date": DAYS[::2], "weekday": "x", "Nuggets 6 pcs": 1, "Fries": 2}, "which columns are products"),
         ({"sku": ["a"], DAYS[0]: 1, "13 Jan 2024": 1}, "heading '13 Jan 2024' is there twice"),
         ({"date": pd.date_range(DAYS[0], periods=3), "a": [1, 2, 3], "b": [2, "x", 3]}, "row 2, column 'b': 'x'"),
     ],

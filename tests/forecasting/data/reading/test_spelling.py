@@ -55,6 +55,7 @@ def dated(thirteenth, twelfth):
         dated("2024-01-13T23:30:00-08:00", "20240112"),
         dated("13-Jan-24", '"Friday, January 12th, 2024"'),
         dated("13 janv. 2024", "2024年1月12日"),
+        dated("13.1.2024 10.30", "Fri Jan 12 10:00:00 2024"),
         dated("45304", "45303.75"),
     ],
 )
@@ -68,6 +69,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ("Sales report\n\n" + CLEAN, "above the header"),
         ("Sales report, January 2024\nShop:,Main Street,\n,,\n" + CLEAN, "'Shop: Main Street'"),
         ("From:,2024-01-01,To:,2024-01-31\n" + CLEAN, "above the header"),
+        ("Report,,\nPeriod,January 2024,\nPrinted,2024-02-01,\n\n" + CLEAN, "above the header"),
         (CLEAN + "Total,,1239.5\n", "a total: .*row 5"),
         (CLEAN + ",Grand Total,1239.5\n", "a total"),
         (CLEAN + "\nTOTAL:,1239.5\n", "a total: .*row 6"),
@@ -98,6 +100,12 @@ def test_a_row_that_is_not_data_is_left_out_and_reported(read, content, note):
         (CLEAN.replace(",2\n", ",2,9\n"), "row 3: there are 4 cells"),
         (CLEAN.replace(",2\n", ',"2,5"\n'), "'2,5' has another decimal mark"),
         (CLEAN + "2024-01-1", "row 5: there are 1 cells"),
+        ("date,sku,name,qty\n,b,Total 0% yoghurt,3\n2024-01-01,a,Tea,1\n", "row 2, column 'date': an empty cell"),
+        (
+            "date,sku,type,qty\n2024-01-01,a,Sale,5\n2024-01-01,a,Refund,2\n",
+            "row 3.*'Refund' has a quantity above zero",
+        ),
+        ("date,sku,qty,\n2024-01-01,a,1,200\n", "'200' has no heading"),
         (CLEAN + ",,7\n", "row 5, column 'date': an empty cell"),
         ('date,qty,sku\n2024-01-12,1,"a\n2024-01-13,2,b\n', "row 2.*a quote that is not closed"),
         (dated("2024-01-13", "2024-02-30"), "row 4, column 'date': '2024-02-30' is not a date"),
@@ -108,7 +116,7 @@ def test_a_row_that_is_not_data_is_left_out_and_reported(read, content, note):
         (SEMICOLONS.replace("1234.5", "1.234"), "could hold thousands or decimals: pass --decimal-mark"),
         (CLEAN.replace("007", ""), "row 2, column 'sku': an empty cell"),
         (CLEAN.replace("007", "4.00638E+12"), "a spreadsheet has rounded"),
-        (CLEAN.replace("sku,qty", "y,Y"), "two columns are called 'y'"),
+        (CLEAN.replace("date,sku,qty", "ds,y,Y"), "two columns are called 'y'"),
         (CLEAN + "2024-01-13,Total,1300\n", "'Total' looks like a total, but"),
     ],
 )
@@ -174,6 +182,10 @@ def test_only_one_reading_of_two_years_of_months_is_regular_but_both_are_of_one(
     with pytest.raises(InputError, match="--dayfirst"):
         read("".join(lines[:13]))
     assert read("".join(lines[:13]), dayfirst=dayfirst).clean_table()["ds"].tolist() == list(months[:12])
+
+
+def test_a_week_number_is_no_month(read):
+    assert rows_of(read("KW;Menge\n01.2024;1\n02.2024;1\n"))[1][1] == "2024-01-08"
 
 
 def test_two_digit_years_can_come_first(read):

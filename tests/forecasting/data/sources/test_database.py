@@ -47,6 +47,12 @@ def test_a_bad_query_is_explained_and_changes_nothing(address, query, message):
     assert len(forecasting.inspect(address, query=QUERY).records) == len(TABLE)
 
 
+def test_a_null_does_not_round_long_ids(address):
+    rows = "SELECT '2024-01-01' AS day, 123456789012345601 AS sku, 1 AS qty"
+    query = f"{rows} UNION ALL {rows.replace('601', '602')} UNION ALL SELECT NULL, NULL, 2"
+    assert list(forecasting.inspect(address, query=query).panel.ids) == ["123456789012345601", "123456789012345602"]
+
+
 def test_a_missing_sqlite_file_is_not_created(tmp_path):
     with pytest.raises(InputError, match="there is no such file"):
         forecasting.inspect(tmp_path / "shop.db", query=QUERY)
@@ -71,6 +77,9 @@ def test_a_password_can_come_from_the_environment_and_a_wrong_one_is_not_shown(p
     [
         "postgresql://ann:hunter2@db.example/shop",
         "postgresql://ann@team:p@ss/hunter2#@db.example/shop",
+        "postgresql://ann:a?b=hunter2@db.example/shop",
+        "postgres:/ann:hunter2@db.example/shop",
+        "postgresql://db.example/shop?password=a&hunter2&user=ann",
         "postgresql://db.example/shop?user=ann&password=hunter2",
         "mssql+pyodbc:///?odbc_connect=DRIVER%3Dx%3BPWD%3Dhunter2",
         "https://hunter2@files.example/a.csv",

@@ -93,6 +93,21 @@ def test_a_sheet_is_chosen_and_never_guessed(tmp_path):
     )
 
 
+def test_a_workbooks_number_cells_keep_their_value_and_its_error_cells_are_refused(tmp_path):
+    def read(*cells):
+        book = openpyxl.Workbook()
+        for row in [("date", "qty"), *zip(pd.date_range("2024-01-01", periods=len(cells)), cells, strict=True)]:
+            book.active.append(row)
+        book.save(tmp_path / "book.xlsx")
+        return forecasting.inspect(tmp_path / "book.xlsx").panel.y[0].tolist()
+
+    assert read(1.125, "2,5", 3) == [1.125, 2.5, 3]
+    with pytest.raises(InputError, match="--decimal-mark"):
+        read("1.250", 950)
+    with pytest.raises(InputError, match="row 3, column 'qty': '#REF!'"):
+        read(1, "#REF!", 3)
+
+
 @pytest.mark.parametrize("name", ["sales.parquet", "sales.xlsx", "sales.xls", "sales.zip", "sales.csv.gz"])
 def test_a_damaged_file_is_bad_input(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(TABLE.to_csv().encode())[:-30])
