@@ -18,8 +18,8 @@ from holdout import HORIZONS, ROOT, known_columns, parser
 import forecasting
 from forecasting.inventory.replay import SAMPLES
 from forecasting.inventory.simulator import Stock
+from forecasting.kinds import read_problem
 from forecasting.night import Night
-from forecasting.problem import read_problem
 from forecasting.settings import Settings
 
 RATIOS = (2, 5, 19)  # of a lost unit's cost to that of holding one for a review period

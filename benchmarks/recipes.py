@@ -31,14 +31,22 @@ def product_a(seed: int) -> Results:
     origins = np.arange(tested, panel.length)
     naive = (y[origins - 1] - y[origins]) / y[:trained].std()
     published = {"rnn-stacked": (0.622, 0.637), "lstm-dropout": (0.790, 0.736)}
-    # The last two are known for share prices, and are run here on sales.
-    for name in (*published, "lstm-week", "transformer-6x6"):
+    for name in published:
         model = create_model(name, 1, seed)
         model.fit(panel.before(tested), tested - trained)
         errors = (model.predict(panel, origins).mean[0, :, 0] - y[origins]) / y[:trained].std()
-        mse, mae = published.get(name, (None, None))
+        mse, mae = published[name]
         yield name, "product A, z-scored MSE", np.mean(errors**2), mse, np.mean(naive**2)
         yield name, "product A, z-scored MAE", np.mean(abs(errors)), mae, np.mean(abs(naive))
+
+
+def goog(seed: int) -> Results:
+    """GOOG's close in 2020 and 2021, one day ahead on the last 20%."""
+    source, terms = arguments.data / "prices" / "GOOG_2020_2021.csv", {"horizon": 1, "split": "80/20", "seed": seed}
+    for name, options in (("transformer-6x6", {"lags": 50}), ("lstm-week", {}), ("default champion", None)):
+        night = forecasting.run(source, **terms, **({} if options is None else {"models": name, **options}))
+        mape = 100 * night.metrics.set_index("model")["mape"]
+        yield name, "GOOG, MAPE in %", mape[night.champion if options is None else name], None, mape["naive"]
 
 
 def sum_of_squares(seed: int) -> Results:
@@ -101,7 +109,7 @@ def default_champion(seed: int) -> Results:
 
 
 TASKS: dict[str, Callable[[int], Results]] = {
-    task.__name__: task for task in (product_a, sum_of_squares, sequence, etth1, default_champion)
+    task.__name__: task for task in (product_a, goog, sum_of_squares, sequence, etth1, default_champion)
 }
 
 options = parser(__doc__)

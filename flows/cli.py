@@ -20,11 +20,12 @@ METAVARS = {
         ("holding_cost", "stockout_cost", "dropout", "hidden_rule", "fill_rate", "waste_cost", "unit_cost"), "X"
     ),
     **dict.fromkeys(("moq", "pack_size", "min_stock", "on_hand", "shelf_life"), "N"),
-    "as_of": "DATE",
+    **dict.fromkeys(("as_of", "start", "end"), "DATE"),
+    "kind": "sales|prices",
     "order_days": "DAYS",
     "home": "DIR",
-    **dict.fromkeys(("models", "id_columns", "value_column"), "A,B"),
-    **dict.fromkeys(("date_column", "sheet", "encoding"), "NAME"),
+    **dict.fromkeys(("models", "tickers", "id_columns", "value_column"), "A,B"),
+    **dict.fromkeys(("date_column", "sheet", "encoding", "calendar"), "NAME"),
     "query": "SQL",
     "freq": "D|W|M",
     "week_start": "DAY",
@@ -60,8 +61,9 @@ def main() -> None:
 def run(config: str | None, **flags: Any) -> None:
     """Run the pipeline once and publish forecasts, orders and a report.
 
-    SOURCE is your sales: a CSV, Excel or Parquet file, a folder, a quoted pattern, a URL, or a database's address
-    with --query. It is added to the data set's stored history. Without it, the history of --name is used, or the demo.
+    SOURCE is your sales or prices: a CSV, Excel or Parquet file, a folder, a quoted pattern, a URL, or a database's
+    address with --query. It is added to the data set's stored history. Without it or --tickers, the history of --name
+    is used, or the demo.
     """
     with _exit_on_error():
         settings = _settings(Settings, config, flags)

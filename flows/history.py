@@ -5,21 +5,24 @@ from pathlib import Path
 
 import click
 
-from forecasting.data.sales import look_at
 from forecasting.data.sources.address import expand
 from forecasting.errors import InputError
+from forecasting.kinds import look_at
 from forecasting.settings import Ingest, Place
 from forecasting.store.dataset import existing_dataset
 from forecasting.store.history import read_state, restore
 from forecasting.store.intake import Intake, keep, take_in
 from forecasting.store.tables import write_csv
+from tasks.preparing import fetch_tickers
 
 
 def show_reading(settings: Ingest, out: str | None) -> None:
-    if settings.source is None:
+    if not (settings.source or settings.tickers):
         raise InputError("Give a SOURCE to inspect.")
-    path = None if out is None else _checked_output(Path(out), Path(expand(settings.source)))
-    sales = look_at(settings)
+    path = (
+        None if out is None else _checked_output(Path(out), Path(expand(settings.source)) if settings.source else None)
+    )
+    sales = look_at(settings, fetch_tickers(settings))
     _print(sales.heading, sales.notes)
     for objection in sales.objections:
         click.echo(f"\nA run would stop. {objection}")
@@ -30,11 +33,11 @@ def show_reading(settings: Ingest, out: str | None) -> None:
 
 
 def add_source(settings: Ingest) -> None:
-    if settings.source is None:
+    if not (settings.source or settings.tickers):
         raise InputError("Give a SOURCE to add.")
 
     def read() -> tuple[Intake, None]:
-        intake = take_in(settings, date.today())
+        intake = take_in(settings, date.today(), fetch_tickers(settings))
         if intake.history.objections:
             raise InputError(intake.history.objections[0])
         return intake, None
@@ -65,11 +68,11 @@ def _print(heading: list[str], notes: list[str]) -> None:
     click.echo("\n".join([*heading, *(f"- {note}" for note in notes)]))
 
 
-def _checked_output(path: Path, source: Path) -> Path:
+def _checked_output(path: Path, source: Path | None) -> Path:
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out {path}: give a name that ends in .parquet or .csv.")
     if not path.absolute().parent.is_dir():
         raise InputError(f"--out {path}: there is no folder {path.parent}.")
-    if path.resolve().is_relative_to(source.resolve()) or path.absolute().match(str(source.absolute())):
+    if source and (path.resolve().is_relative_to(source.resolve()) or path.absolute().match(str(source.absolute()))):
         raise InputError(f"--out {path}: that would overwrite the source, or become a part of it.")
     return path

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -12,13 +12,16 @@ from rich.table import Column, Table
 
 from flows.embedded import prefect_api
 from forecasting.settings import Settings, WhatIf
-from forecasting.store.preparing import prepare
+from tasks.preparing import prepare
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from flows.nightly import Published
+    from forecasting.night import Night
+    from forecasting.prices.night import PriceNight
 
+TICKERS_SHOWN = 12
 # Users' text is printed as it is, never read as markup.
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -55,7 +58,8 @@ def show_what_if(changes: WhatIf) -> None:
 
 def _print_table(heading: str, rows: "pd.DataFrame") -> None:
     columns = [
-        Column(name, justify="left" if name in ("Model", "Terms") else "right", overflow="fold") for name in rows
+        Column(name, justify="left" if name in ("Model", "Terms", "Ticker") else "right", overflow="fold")
+        for name in rows
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for row in rows.itertuples(index=False):
@@ -65,9 +69,27 @@ def _print_table(heading: str, rows: "pd.DataFrame") -> None:
 
 
 def _show(published: "Published") -> None:
+    night: Any = published.night
+    latest = published.folder.with_name("latest")
+    (_show_prices if night.problem.panel.are_prices else _show_orders)(night)
+    console.print(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")
+
+
+def _show_prices(night: "PriceNight") -> None:
+    from forecasting.report import price_wording
+
+    _print_table(price_wording.backtest_heading(night), price_wording.backtest_table(night))
+    outlook = price_wording.outlook_table(night)
+    _print_table("Forecasts" + f", the first {TICKERS_SHOWN}" * (len(outlook) > TICKERS_SHOWN), outlook[:TICKERS_SHOWN])
+    console.print(night.verdict.sentence)
+    for note in night.notes:
+        if note.startswith("Left out:"):
+            console.print(note)
+
+
+def _show_orders(night: "Night") -> None:
     from forecasting.report import wording
 
-    night, latest = published.night, published.folder.with_name("latest")
     _print_table(wording.cost_heading(night), wording.cost_table(night))
     if night.problem.inventory.default_costs:
         console.print(night.problem.inventory.default_costs)
@@ -78,4 +100,3 @@ def _show(published: "Published") -> None:
         wording.orders_sentence,
     ):
         console.print(sentence(night))
-    console.print(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")

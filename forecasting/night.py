@@ -1,4 +1,4 @@
-"""What a night comes to."""
+"""What a night of sales comes to."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forecasting.contest import Result
 from forecasting.data.kin import id_parts
 from forecasting.data.sources.opening import Source
 from forecasting.data.totals import sum_by_attribute
@@ -14,8 +15,6 @@ from forecasting.evaluation.backtest import Trial
 from forecasting.inventory.comparison import compare_costs, costs_by_item
 from forecasting.inventory.costs import Costs
 from forecasting.inventory.settings import TermSettings
-from forecasting.models.base import Forecaster
-from forecasting.models.forecast import QUANTILE_COLUMNS, Forecast
 from forecasting.outlook import Outlook, Plan
 from forecasting.problem import Problem
 from forecasting.settings import make_settings
@@ -23,33 +22,23 @@ from forecasting.what_if import Scenario, what_if
 
 
 @dataclass(frozen=True, repr=False)
-class Night:
-    """A finished run. Its tables are those that are published."""
-
+class Night(Result[Trial]):
     problem: Problem
-    trials: list[Trial]
-    failures: dict[str, str]  # the models that were left out, and why
     references: dict[str, Costs]
-    reason: str  # for the choice of champion
-    model: Forecaster  # the champion, having learnt from all the data
     outlook: Outlook
     plan: Plan
-    notes: list[str]
-
-    def __repr__(self) -> str:
-        return f"<Night: {self.problem.describe()}; champion {self.champion}>"
 
     @property
-    def champion(self) -> str:
-        return self.outlook.champion
+    def dates_ahead(self) -> np.ndarray:
+        panel = self.problem.panel
+        return panel.calendar.dates(panel.length + np.arange(self.forecast.horizon))
 
     @property
-    def champions_trial(self) -> Trial:
-        return next(trial for trial in self.trials if trial.name == self.champion)
-
-    @property
-    def forecast(self) -> Forecast:
-        return self.outlook.forecast
+    def scores(self) -> dict[str, float]:
+        costs = self.costs.set_index("model")
+        against = {f"{name}_cost": costs["total_cost"][name] for name in self.references}
+        savings = {name: costs[name][self.champion] for name in ("saving", "saving_low", "saving_high")}
+        return {**super().scores, **against, **savings}
 
     @property
     def orders(self) -> pd.DataFrame:
@@ -58,26 +47,6 @@ class Night:
     @property
     def demand_totals(self) -> pd.DataFrame:
         return self.plan.demand_totals
-
-    @cached_property
-    def forecasts(self) -> pd.DataFrame:
-        panel, horizon = self.problem.panel, self.forecast.horizon
-        quantiles = {name: self.forecast.quantiles[..., at].ravel() for at, name in enumerate(QUANTILE_COLUMNS)}
-        ids = pd.array(panel.ids, dtype=str).repeat(horizon)
-        mean = self.forecast.mean.ravel()
-        return pd.DataFrame({"unique_id": ids, "ds": np.tile(self._dates, len(panel)), "mean": mean, **quantiles})
-
-    @cached_property
-    def metrics(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {
-                "model": t.name,
-                **t.metrics,
-                "fit_seconds": round(t.fit_seconds, 3),
-                "champion": t.name == self.champion,
-            }
-            for t in self.trials
-        )
 
     @cached_property
     def costs(self) -> pd.DataFrame:
@@ -98,7 +67,7 @@ class Night:
     def forecast_totals(self) -> pd.DataFrame:
         inventory, ids = self.problem.inventory, self.problem.panel.ids
         attributes = pd.concat([inventory.attributes, inventory.given["supplier"], id_parts(ids)], axis=1)
-        return sum_by_attribute(self.forecast.mean[:, 0], self._dates, attributes)
+        return sum_by_attribute(self.forecast.mean[:, 0], self.dates_ahead, attributes)
 
     def what_if(self, items: Source | None = None, **terms: Any) -> Scenario:
         """Orders and costs from the same forecasts on other terms, such as `lead_time=3` or `stockout_cost=5`."""
@@ -108,8 +77,3 @@ class Night:
     @property
     def _costs_by_name(self) -> dict[str, Costs]:
         return {**{trial.name: trial.costs for trial in self.trials}, **self.references}
-
-    @property
-    def _dates(self) -> np.ndarray:
-        panel = self.problem.panel
-        return panel.calendar.dates(panel.length + np.arange(self.forecast.horizon)).astype("datetime64[ms]")

@@ -1,47 +1,40 @@
-"""All of a run's inputs, read and checked. Nothing after this point can be the user's mistake."""
+"""All of a sales run's inputs, read and checked. Nothing after this point can be the user's mistake."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from forecasting.data.history import History, read_history
+from forecasting.data.history import History
 from forecasting.data.kin import choose_groupings, find_kin
-from forecasting.data.lagged import lagged_rows
-from forecasting.data.panel import Panel
 from forecasting.data.reading.companions import keyed_by_item, with_item_terms, with_order_columns
 from forecasting.data.reading.ids import places_among
 from forecasting.data.reading.table import Table
 from forecasting.data.sales import Sales, read_sales
 from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
-from forecasting.evaluation.windows import Windows, plan_windows
+from forecasting.evaluation.windows import plan_windows
 from forecasting.inventory.orders import NAME_COLUMNS
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.reading import FIGURES, read_inventory
 from forecasting.settings import Settings
+from forecasting.task import Task
 
 
 @dataclass(frozen=True)
-class Problem:
-    settings: Settings
+class Problem(Task):
     sales: Sales
-    panel: Panel
     inventory: Inventory
-    horizon: int
-    windows: Windows
-    notes: list[str]
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self.panel.fingerprint()
 
     @property
-    def summary(self) -> list[str]:
-        return [*self.sales.heading, *self.notes]
+    def heading(self) -> list[str]:
+        return self.sales.heading
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {**super().tags, "costs": self.inventory.default_costs or "Given by the user."}
 
     def describe(self) -> str:
         panel = self.panel
@@ -49,7 +42,6 @@ class Problem:
         return f"{len(panel):,} series over {panel.frequency.describe(panel.length)}, {first} to {last}"
 
     def splits(self) -> dict[str, list[str]]:
-        """The first and last date of each window."""
         windows = self.windows
         edges = (0, windows.validation_start, windows.test_start, windows.end, windows.end + self.horizon)
         return {
@@ -58,7 +50,6 @@ class Problem:
         }
 
     def resolved_terms(self) -> dict[str, Any]:
-        """The horizon and terms in force, defaults included."""
         inventory = self.inventory
         always, optional = ("lead_time", "review_period", "holding_cost", "stockout_cost"), vars(inventory.terms)
         names = [*always, *(name for name in optional if name in FIGURES and inventory.given[name].notna().any())]
@@ -71,19 +62,11 @@ class Problem:
             "as_of": str(inventory.clock.as_of),
         }
 
-    def lagged_table(self) -> pd.DataFrame:
-        lags = self.settings.lags or self.panel.frequency.lags
-        return lagged_rows(self.panel, lags, self.windows.validation_start, self.windows.test_start)
 
-
-def read_problem(
-    settings: Settings, today: date | None = None, history: History | None = None, **frames: Source | None
+def sales_problem(
+    settings: Settings, today: date | None, history: History, frames: dict[str, Source | None]
 ) -> Problem:
-    """`frames` stand in for the settings' files, and `history` for the sales among them.
-
-    A scheduled run gives `today`, the day on which it takes stock to be counted.
-    """
-    history = history or read_history(settings, today or date.today(), None, **frames)
+    """`frames` stand in for the settings' `items` and `open_orders`."""
     sales = read_sales(history, settings, today or date.today())
     if sales.objections:
         raise InputError(sales.objections[0])
@@ -120,4 +103,4 @@ def read_problem(
         notes.append(f"Items borrow from those with the same: {', '.join(groupings)}.")
     if unused := [name for name in inventory.attributes.columns if name not in (*groupings, *NAME_COLUMNS)]:
         notes.append(f"Item columns that are neither terms nor used by the models: {', '.join(unused)}.")
-    return Problem(settings, sales, panel, inventory, horizon, windows, notes)
+    return Problem(settings, panel, horizon, windows, notes, sales, inventory)

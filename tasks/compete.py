@@ -1,7 +1,9 @@
 """Tuning, training, backtesting and choosing."""
 
-from forecasting.competition import Competition
-from forecasting.night import Night
+from typing import Any
+
+from forecasting.contest import Contest, Result
+from forecasting.kinds import contest_for
 from forecasting.store.dataset import Dataset
 from forecasting.store.tuning import read_tuning, store_tuning
 from tasks.ingest import Ingested
@@ -10,8 +12,8 @@ from tasks.tracking import TrackedNight
 
 
 @step
-def build_dataset(ingested: Ingested) -> Competition:
-    competition, splits = Competition(ingested.problem), ingested.problem.splits()
+def build_dataset(ingested: Ingested) -> Contest[Any]:
+    competition, splits = contest_for(ingested.problem), ingested.problem.splits()
     announce(
         f"Training to {splits['train'][1]}, validating to {splits['validation'][1]}, "
         f"then backtesting from {len(competition.backtest.origins)} origins"
@@ -23,7 +25,7 @@ def build_dataset(ingested: Ingested) -> Competition:
 
 
 @step
-def tune(competition: Competition, dataset: Dataset, tracked: TrackedNight) -> None:
+def tune(competition: Contest[Any], dataset: Dataset, tracked: TrackedNight) -> None:
     announce(f"Searching for better options, for up to {competition.problem.settings.tune_seconds:g} s")
     tuning = competition.tune()
     store_tuning(dataset.tuning, tuning)
@@ -33,8 +35,8 @@ def tune(competition: Competition, dataset: Dataset, tracked: TrackedNight) -> N
 
 
 @step
-def compete(competition: Competition, name: str, tracked: TrackedNight) -> None:
-    models = competition.problem.settings.models
+def compete(competition: Contest[Any], name: str, tracked: TrackedNight) -> None:
+    models = competition.problem.models
     progress = f"  [{models.index(name) + 1}/{len(models)}] {name}"
     with tracked.child(name) as child:
         if trial := competition.try_model(name):
@@ -46,6 +48,6 @@ def compete(competition: Competition, name: str, tracked: TrackedNight) -> None:
 
 
 @step
-def crown_champion(competition: Competition) -> Night:
+def crown_champion(competition: Contest[Any]) -> Result[Any]:
     announce("Letting the champion learn from all the data")
     return competition.conclude()

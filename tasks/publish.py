@@ -1,10 +1,11 @@
 """Publishing a night."""
 
 from pathlib import Path
+from typing import Any
 
 from prefect.runtime import flow_run
 
-from forecasting.night import Night
+from forecasting.contest import Result
 from forecasting.store.publication import write_publication
 from tasks.ingest import Ingested
 from tasks.step import announce, step
@@ -12,7 +13,7 @@ from tasks.tracking import TrackedNight
 
 
 @step
-def publish(night: Night, ingested: Ingested, tracked: TrackedNight) -> Path:
+def publish(night: Result[Any], ingested: Ingested, tracked: TrackedNight) -> Path:
     """All or nothing: `latest` moves only once every file is written and logged to MLflow."""
     announce("Publishing")
     dataset = ingested.dataset

@@ -11,9 +11,9 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
-from forecasting.evaluation.backtest import Trial
+from forecasting.contest import Result
+from forecasting.evaluation.trial import Entry
 from forecasting.evaluation.tuning import Tuning
-from forecasting.night import Night
 from forecasting.store.versions import new_version
 from tasks.ingest import Ingested
 from tasks.mlflow_store import open_experiment
@@ -30,13 +30,7 @@ class TrackedNight:
     def run(self, name: str, tags: dict[str, str]) -> Iterator[str]:
         """A run that carries the night's data and terms, and ends as failed if the block does."""
         problem, dataset = self.ingested.problem, self.ingested.dataset
-        tags = {
-            **tags,
-            "night": self.run_name,
-            "history_version": self.ingested.version,
-            "data_fingerprint": problem.fingerprint,
-            "costs": problem.inventory.default_costs or "Given by the user.",
-        }
+        tags = {**tags, **problem.tags, "night": self.run_name, "history_version": self.ingested.version}
         run_id = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         status = "FAILED"
         try:
@@ -60,9 +54,8 @@ class TrackedNight:
             self.children[model] = run_id
             yield run_id
 
-    def log_trial(self, run_id: str, trial: Trial) -> None:
-        parameters = {"model": trial.name, **trial.training.parameters, **vars(trial.policy)}
-        self._log(run_id, parameters, {**_scores(trial), **trial.training.curves})
+    def log_trial(self, run_id: str, trial: Entry) -> None:
+        self._log(run_id, trial.parameters, {**_points(trial.scores), **trial.training.curves})
         with TemporaryDirectory() as folder:
             trial.model.save(Path(folder))
             self.client.log_artifacts(run_id, folder, "model")
@@ -82,22 +75,15 @@ class TrackedNight:
                 with self.run(f"{attempt.model}-{number}", {"mlflow.parentRunId": search, "stage": "tuning"}) as run_id:
                     self._log(run_id, {"model": attempt.model, **attempt.options}, {"validation_wql": {0: attempt.wql}})
 
-    def log_night(self, night: Night, publication: Path) -> None:
+    def log_night(self, night: Result[Any], publication: Path) -> None:
         """The parent shows the champion's scores, and holds the published files."""
         for model, run_id in self.children.items():
             self.client.set_tag(run_id, "champion", str(model == night.champion).lower())
         for model, reason in night.failures.items():
             self.log_failure(model, reason)
-        settings = night.problem.settings
-        parameters = {
-            "source": night.problem.sales.history.label if settings.source else self.ingested.dataset.name,
-            "models": ",".join(settings.models),
-        }
+        source = night.problem.heading[0].removeprefix("Source: ")
         tags = [RunTag("champion", night.champion), RunTag("champion_reason", night.reason)]
-        costs = night.costs.set_index("model")
-        against = {f"{name}_cost": costs["total_cost"][name] for name in night.references}
-        against |= {name: costs[name][night.champion] for name in ("saving", "saving_low", "saving_high")}
-        self._log(self.run_id, parameters, _scores(night.champions_trial, **against))
+        self._log(self.run_id, {"source": source, "models": ",".join(night.problem.models)}, _points(night.scores))
         self.client.log_batch(self.run_id, tags=tags)
         self.client.log_artifacts(self.run_id, str(publication))
 
@@ -119,6 +105,5 @@ def track_night(ingested: Ingested) -> Iterator[TrackedNight]:
         yield tracked
 
 
-def _scores(trial: Trial, **more: float) -> dict[str, dict[int, float]]:
-    scores = {**trial.metrics, **trial.costs.summary(), "fit_seconds": trial.fit_seconds, **more}
+def _points(scores: dict[str, float]) -> dict[str, dict[int, float]]:
     return {name: {0: value} for name, value in scores.items()}

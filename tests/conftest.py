@@ -4,6 +4,7 @@ import pytest
 
 import tasks  # noqa: F401  (switches the services' telemetry off)
 from tests.postgres import running_postgres
+from tests.yahoo import running_yahoo
 
 # Tests never reach a developer's own servers or home folder.
 for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "NIGHTCAST_HOME"):
@@ -13,4 +14,13 @@ for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "NIGHTCAST_HOME"):
 @pytest.fixture(scope="session")
 def postgres():
     with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def yahoo(monkeypatch, tmp_path_factory):
+    with running_yahoo() as server:
+        monkeypatch.setenv("NIGHTCAST_YAHOO_URL", server.url)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server

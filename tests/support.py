@@ -12,8 +12,8 @@ import forecasting
 from forecasting.data.kin import find_kin
 from forecasting.evaluation.backtest import Backtest
 from forecasting.inventory.terms import NEVER, Terms
+from forecasting.kinds import read_problem
 from forecasting.models.registry import DEFAULT_FIELD, create_model
-from forecasting.problem import read_problem
 from forecasting.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +56,14 @@ def items(**columns):
 
 def poisson_table(size=6, length=140, rate=8.0, seed=0, **options):
     return long_table(np.random.default_rng(seed).poisson(rate, (size, length)), **options)
+
+
+def random_walks(size, length, seed=0):
+    """Closes on weekdays, with a column for each of the tickers T0, T1 and so on."""
+    steps = np.random.default_rng(seed).normal(0, 0.015, (length, size))
+    return pd.DataFrame(100 * np.exp(steps.cumsum(axis=0)), pd.bdate_range("2021-01-04", periods=length)).add_prefix(
+        "T"
+    )
 
 
 def cut_future(table, horizon, *columns):

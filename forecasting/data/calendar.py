@@ -37,6 +37,11 @@ MONTHLY = Frequency(
     "month", days=31, season=12, year=12, horizon=6, lead_time=1, review_period=1,
     average_window=12, spans=(3, 6, 12, 36), lags=12, stride=1,
 )  # fmt: skip
+# Prices count each ticker's own trading days, and have no season.
+TRADING = Frequency(
+    "trading day", days=1, season=1, year=252, horizon=28, lead_time=0, review_period=1,
+    average_window=20, spans=(5, 20, 63, 252), lags=20, stride=5,
+)  # fmt: skip
 FREQUENCIES = {frequency.unit: frequency for frequency in (DAILY, WEEKLY, MONTHLY)}
 
 

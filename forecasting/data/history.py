@@ -4,19 +4,17 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
-import pandas as pd
 
 from forecasting.data.calendar import WEEKLY, Calendar
 from forecasting.data.dating import infer_calendar, refuse_strays
-from forecasting.data.demo import demo_sales
 from forecasting.data.future import Future, open_future
 from forecasting.data.merging import merge, refuse_other_frequency, refuse_other_items
 from forecasting.data.periods import without_days_to_come
 from forecasting.data.reading.source import Reading, Stored, read_source
+from forecasting.data.reading.table import Table
 from forecasting.data.records import Records
 from forecasting.data.settings import IngestSettings
 from forecasting.data.shelves import with_shelves
-from forecasting.data.sources.address import shown
 from forecasting.data.sources.opening import Source, open_tables
 
 
@@ -31,20 +29,25 @@ class History(Stored):
 
 
 def read_history(
-    settings: IngestSettings, today: date, stored: Stored | None = None, **frames: Source | None
+    tables: list[Table] | None,
+    label: str,
+    settings: IngestSettings,
+    today: date,
+    stored: Stored | None,
+    frames: dict[str, Source | None],
 ) -> History:
-    """`frames` stand in for the settings' `source`, `future` and `in_stock`. With no source: `stored`, or the demo."""
-    source, future_source, shelves = (
-        getattr(settings, key) if frames.get(key) is None else frames[key] for key in ("source", "future", "in_stock")
+    """With no `tables`, what is stored. `frames` stand in for the settings' `future` and `in_stock`."""
+    future_source, shelves = (
+        getattr(settings, key) if frames.get(key) is None else frames[key] for key in ("future", "in_stock")
     )
     future = None if future_source is None else open_future(future_source, settings)
     objections = []
-    if source is None and stored:
-        label, records, habits = "the stored history", stored.records, stored.habits
+    if tables is None and stored:
+        records, habits = stored.records, stored.habits
         reading = Reading(label, records, habits, ["Source: the stored history"], [], [])
         notes: list[str] = []
     else:
-        reading = _read(source, settings, future, stored)
+        reading = read_source(tables or [], label, settings, future.known if future else (), stored)
         records, notes = _added(reading, stored, settings, today)
         habits = stored.habits.with_later(reading.habits) if stored else reading.habits
         if reading.are_flags:
@@ -54,18 +57,12 @@ def read_history(
     if grain.frequency is WEEKLY:
         grain = replace(grain, week_ending=habits.week_ending if settings.week_ending is None else settings.week_ending)
     if shelves is not None:
-        tables = open_tables(shelves, "in_stock", settings.spelling())
-        records, shelf_notes = with_shelves(records, tables, habits, settings)
+        flags = open_tables(shelves, "in_stock", settings.spelling())
+        records, shelf_notes = with_shelves(records, flags, habits, settings)
         notes += shelf_notes
     if future:
         future.require_history(records, reading.label)
     return History(records, habits, reading.label, grain, future, reading.heading, [*reading.notes, *notes], objections)
-
-
-def _read(source: Source | None, settings: IngestSettings, future: Future | None, stored: Stored | None) -> Reading:
-    tables = open_tables(demo_sales() if source is None else source, "demo" if source is None else "sales", settings)
-    label = tables[0].label if source is None or isinstance(source, pd.DataFrame) else shown(str(source))
-    return read_source(tables, label, settings, future.known if future else (), stored)
 
 
 def _added(reading: Reading, stored: Stored | None, settings: IngestSettings, today: date) -> tuple[Records, list[str]]:

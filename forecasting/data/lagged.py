@@ -83,7 +83,7 @@ def lagged_rows(panel: Panel, lags: int, validation_start: int, test_start: int)
     values = np.lib.stride_tricks.sliding_window_view(padded, lags + 1, axis=1)[series, origins]
     table = pd.DataFrame(values, columns=[*(f"t-{lag}" for lag in range(lags, 0, -1)), "target"])
     table.insert(0, "unique_id", pd.array(panel.ids, dtype=str).take(series))
-    table.insert(1, "ds", panel.calendar.dates(origins).astype("datetime64[ms]"))
+    table.insert(1, "ds", panel.dates_of(series, origins).astype("datetime64[ms]"))
     split = np.searchsorted([validation_start, test_start], origins, side="right")
     table["split"] = pd.array(["train", "validation", "test"], dtype=str).take(split)
     return table

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ WEEKS_THAT_MAKE_A_CLOSING_DAY = 3
 class Panel:
     """`N` series over `T` periods. An origin `o` is the start of period `o`: periods before it are the past."""
 
+    are_prices: ClassVar[bool] = False
     ids: np.ndarray  # [N]
     calendar: Calendar
     sales: np.ndarray  # [N, T] as recorded; NaN before launch and where nothing was recorded
@@ -60,6 +61,13 @@ class Panel:
         """`[N, O]`: whether all demand observed before each origin was a whole number."""
         return first_true(self.y > np.floor(self.y))[:, None] >= origins
 
+    def dates_of(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
+        return self.calendar.dates(periods)
+
+    def loss_units(self, origins: np.ndarray) -> np.ndarray:
+        """`[N, O]`: what errors are divided by, to add them up over series."""
+        return np.ones((len(self), len(origins)), np.float32)
+
     def year_ago(self, length: int) -> np.ndarray:
         """`[length]`: the period that matches each one a year earlier; negative if before the first."""
         if self.aligned_year_ago is None:
@@ -89,7 +97,7 @@ class Panel:
             kin=tuple(kin.before(origin) for kin in self.kin),
         )
 
-    def select(self, series: np.ndarray | slice) -> "Panel":
+    def select(self, series: np.ndarray | slice) -> Self:
         return replace(
             self,
             ids=self.ids[series],

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from forecasting.data.calendar import DAILY, Calendar, weekday
-from forecasting.data.history import History, read_history
+from forecasting.data.history import History
 from forecasting.data.limits import check_limit
 from forecasting.data.panel import Panel
 from forecasting.data.periods import to_periods, trading_weekdays
 from forecasting.data.reading.numbers import format_units
 from forecasting.data.records import IN_STOCK, OPEN, Records
-from forecasting.data.settings import IngestSettings, ReadSettings
-from forecasting.data.sources.opening import Source
+from forecasting.data.settings import ReadSettings
 from forecasting.errors import InputError
 
 MOST_DATES_UNLISTED = 0.1
@@ -70,11 +69,6 @@ class Sales:
                 **{name: values[listed] for name, values in {"y": exact, **others}.items()},
             }
         )
-
-
-def look_at(settings: IngestSettings, **frames: Source | None) -> Sales:
-    """A source on its own, whatever is stored."""
-    return read_sales(read_history(settings, date.today(), None, **frames), settings, date.today())
 
 
 def read_sales(history: History, settings: ReadSettings, today: date) -> Sales:

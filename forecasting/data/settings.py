@@ -2,6 +2,8 @@
 
 import codecs
 import csv
+import re
+from datetime import date
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -20,6 +22,9 @@ class ReadSettings(BaseModel):
         repr=False,
         description="Sales: a CSV, Excel or Parquet file, a folder, a pattern, a URL or a database's address. Write "
         "a password as ${VARIABLE}. Empty: the stored history of the data set that is named, or else the demo.",
+    )
+    kind: Literal["sales", "prices"] | None = Field(
+        default=None, description="sales or prices. Default: prices if there are open, high, low and close columns."
     )
     query: Address | None = Field(
         default=None, repr=False, description="The SQL that selects the sales from a database."
@@ -98,9 +103,38 @@ class ReadSettings(BaseModel):
 
 
 class IngestSettings(ReadSettings):
+    tickers: list[str] | None = Field(
+        default=None, description="Fetch daily prices from Yahoo Finance in place of a source, as in GOOG,AAPL."
+    )
+    start: date | None = Field(default=None, description="For prices: the first day to use.")
+    end: date | None = Field(default=None, description="For prices: the last day to use, itself included.")
+    calendar: str | None = Field(
+        default=None,
+        description="For prices: the exchange, as in XNYS or 24/7, or by ticker as in GOOG=XNYS,SAP=XETR. "
+        "Default: Yahoo's, else weekdays.",
+    )
     replace: bool = Field(
         default=False, description="The source replaces all that is stored for its dates, and not only for its items."
     )
     new_items: bool = Field(
         default=False, description="Add the source although its items are not those that are stored."
     )
+
+    @field_validator("tickers", mode="before")
+    @classmethod
+    def _symbols(cls, tickers: Any, info: Any) -> Any:
+        if not tickers:
+            return None
+        symbols = re.split(r"[,\s]+", (tickers if isinstance(tickers, str) else ",".join(map(str, tickers))).upper())
+        if info.data.get("source"):
+            raise ValueError("give either tickers or a SOURCE")
+        if not any(symbols) or not all(re.fullmatch(r"(\^?\w[\w.=&-]{0,30})?", symbol) for symbol in symbols):
+            raise ValueError("give Yahoo's symbols, such as GOOG, BRK-B, ^GSPC or EURUSD=X")
+        return list(dict.fromkeys(filter(None, symbols)))
+
+    @field_validator("end")
+    @classmethod
+    def _after_start(cls, end: date | None, info: Any) -> date | None:
+        if end and (start := info.data.get("start")) and end < start:
+            raise ValueError(f"this is before the start, {start}")
+        return end

@@ -1,8 +1,8 @@
 """One model's trial: fit it, tune its policy, then score its forecasts and orders on later periods."""
 
-import time
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from forecasting.data.lagged import values_ahead
 from forecasting.data.panel import Panel, sample
 from forecasting.evaluation.metrics import error_sums, seasonal_naive_error, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
+from forecasting.evaluation.trial import Entry, timed_fit
 from forecasting.evaluation.windows import Windows
 from forecasting.inventory.costs import Costs
 from forecasting.inventory.demand import Demand
@@ -17,7 +18,7 @@ from forecasting.inventory.policy import Policy
 from forecasting.inventory.replay import SAMPLES, Replay
 from forecasting.inventory.stakes import periods_followed
 from forecasting.inventory.terms import Terms
-from forecasting.models.base import Forecaster, Training
+from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Forecast
 
 KEPT_SERIES, KEPT_TARGETS = 3_000, 600_000
@@ -25,20 +26,21 @@ TUNING_TARGETS = 120_000
 
 
 @dataclass(frozen=True)
-class Trial:
-    model: Forecaster
-    training: Training
-    fit_seconds: float
+class Trial(Entry):
+    """Its forecast is for the rehearsal's items."""
+
     rehearsal: Rehearsal
     policy: Policy
-    forecast: Forecast  # in the test window, for the rehearsal's items
-    metrics: dict[str, float]
     costs: Costs
     ordered: np.ndarray  # [N, test periods]
 
     @property
-    def name(self) -> str:
-        return self.model.name
+    def parameters(self) -> dict[str, Any]:
+        return {**super().parameters, **vars(self.policy)}
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {**super().scores, **self.costs.summary()}
 
 
 class Backtest:
@@ -58,9 +60,7 @@ class Backtest:
     def run(self, model: Forecaster) -> Trial:
         windows = self.windows
         past = self.panel.before(windows.test_start, model.horizon)
-        started = time.perf_counter()
-        training = model.fit(past, windows.test_start - windows.validation_start)
-        fit_seconds = time.perf_counter() - started
+        training, fit_seconds = timed_fit(model, self.panel, windows)
 
         rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, self.rehearse(model, past))
         policy = rehearsal.policy_before(self.terms)
@@ -76,8 +76,8 @@ class Backtest:
             ordered.append(ledger.ordered.astype(np.float32))
             kept.append(forecast.select(is_kept[shard]))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
-        results = (metrics, Costs.join(costs), np.concatenate(ordered))
-        return Trial(model, training, fit_seconds, rehearsal, policy, Forecast.join(kept), *results)
+        results = (rehearsal, policy, Costs.join(costs), np.concatenate(ordered))
+        return Trial(model, training, fit_seconds, Forecast.join(kept), metrics, *results)
 
     def references(self) -> dict[str, Costs]:
         parts = [replay.references() for _, replay in self._replays]

@@ -9,16 +9,29 @@ from forecasting.models.forecast import DECILES, LEVELS, Q10, Q90, Forecast
 METRICS = ("mse", "mae", "mase", "wql", "bias", "coverage_80")
 
 
+def decile_loss(forecast: Forecast, actual: np.ndarray) -> np.ndarray:
+    """`[N, O, H]`: twice the pinball loss, averaged over the nine deciles."""
+    pinball = np.zeros_like(actual)
+    for at in range(len(LEVELS))[DECILES]:
+        short = actual - forecast.quantiles[..., at]
+        pinball += short * (np.float32(LEVELS[at]) - (short < 0))
+    return 2 * pinball / 9
+
+
 def error_sums(forecast: Forecast, actual: np.ndarray) -> np.ndarray:
     """`[7, N]` sums per series, which `summarise` turns into metrics. `actual` is `[N, O, H]`."""
     observed = ~np.isnan(actual)
     error = forecast.mean - actual
-    pinball = np.zeros_like(error)
-    for at in range(len(LEVELS))[DECILES]:
-        short = actual - forecast.quantiles[..., at]
-        pinball += short * (np.float32(LEVELS[at]) - (short < 0))
     covered = (forecast.quantiles[..., Q10] <= actual) & (actual <= forecast.quantiles[..., Q90])
-    terms = (observed, actual, error, np.abs(error), error.astype(np.float64) ** 2, 2 * pinball / 9, covered)
+    terms = (
+        observed,
+        actual,
+        error,
+        np.abs(error),
+        error.astype(np.float64) ** 2,
+        decile_loss(forecast, actual),
+        covered,
+    )
     return np.stack([term.sum(axis=(1, 2), dtype=np.float64, where=observed) for term in terms])
 
 

@@ -6,10 +6,9 @@ from itertools import cycle
 from typing import Any
 
 from forecasting.data.lagged import values_ahead
-from forecasting.data.panel import Panel
 from forecasting.evaluation.metrics import error_sums, weighted_quantile_loss
-from forecasting.evaluation.windows import Windows
 from forecasting.models.registry import ARCHITECTURES, create_model
+from forecasting.task import Task
 
 SCORED_SERIES = 1_000
 # A smaller gain on one window is as likely to be luck.
@@ -45,13 +44,14 @@ class Tuning:
     attempts: list[Attempt] = field(default_factory=list)
 
 
-def tune(panel: Panel, windows: Windows, horizon: int, models: list[str], seed: int, seconds: float) -> Tuning:
+def tune(task: Task) -> Tuning:
     """Models take turns, starting from their defaults. Each attempt learns from the training periods alone,
     and is scored on the validation periods. None starts that would be expected to overrun."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    deadline = time.monotonic() + seconds
+    panel, windows, horizon, seed = task.panel, task.windows, task.horizon, task.settings.seed
+    deadline = time.monotonic() + task.settings.tune_seconds
     training = panel.before(windows.validation_start, horizon)
     scored = panel.before(windows.test_start, horizon).select(panel.sample(SCORED_SERIES))
     origins = windows.rolling(windows.validation_start, windows.test_start)
@@ -60,7 +60,9 @@ def tune(panel: Panel, windows: Windows, horizon: int, models: list[str], seed: 
 
     sampler = optuna.samplers.TPESampler
     studies = {
-        name: optuna.create_study(sampler=sampler(seed=seed, n_startup_trials=4)) for name in models if name in SPACES
+        name: optuna.create_study(sampler=sampler(seed=seed, n_startup_trials=4))
+        for name in task.models
+        if name in SPACES
     }
     for name, study in studies.items():
         study.enqueue_trial(create_model(name, horizon).options)
@@ -87,7 +89,7 @@ def tune(panel: Panel, windows: Windows, horizon: int, models: list[str], seed: 
         default, *others = (attempt for attempt in attempts if attempt.model == name)
         better = [attempt for attempt in others if attempt.wql < (1 - SMALLEST_GAIN) * default.wql]
         chosen[name] = min(better, key=lambda attempt: attempt.wql).options if better else {}
-    return Tuning(chosen, str(panel.calendar.dates(windows.test_start - 1)), attempts)
+    return Tuning(chosen, task.splits()["validation"][1], attempts)
 
 
 def _suggest(trial: Any, key: str, values: Any) -> Any:

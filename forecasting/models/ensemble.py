@@ -43,9 +43,12 @@ class Ensemble(Forecaster):
         origins = np.arange(self.unseen_from, past.length, past.frequency.stride)
         most = min(WEIGHING_TARGETS // (len(origins) * self.horizon), WEIGHING_CELLS // past.length)
         past = past.select(past.sample(max(1, most)))
-        actual = values_ahead(past, origins, self.horizon)
+        units = past.loss_units(origins)[..., None]
+        actual = values_ahead(past, origins, self.horizon) / units
         scored, seen = ~np.isnan(actual), past.before(int(origins[-1]), self.horizon)
-        forecasts = [np.maximum(member._predict(seen, origins)[1][scored], 0) for member in self.members]
+        forecasts = [
+            np.maximum((member._predict(seen, origins)[1] / units[..., None])[scored], 0) for member in self.members
+        ]
         weights = blend_weights(forecasts, actual[scored], self._prior())
         weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
         weights /= weights.sum()

@@ -12,6 +12,7 @@ from forecasting.data.panel import Panel
 from forecasting.errors import InputError
 from forecasting.models.base import Forecaster, Training
 from forecasting.models.inputs.batches import Batches, training_sample
+from forecasting.models.inputs.returns import ReturnBatches
 from forecasting.models.inputs.statistics import Scaler
 
 # A history that has grown by more than this is worth learning afresh, not just topping up.
@@ -48,6 +49,8 @@ class Learner(Forecaster):
         self._top_up(self._batches(past))
 
     def _batches(self, past: Panel) -> Batches:
+        if past.are_prices:
+            return ReturnBatches(past, self.horizon, self.layout, self.device)
         learnt, given = ([*self.scaler.known, *self.scaler.kin], [*past.known, *(kin.name for kin in past.kin)])
         if learnt != given:
             raise InputError(f"{self.name} learnt with the columns and groupings {learnt}, but the panel has {given}.")

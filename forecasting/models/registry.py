@@ -21,7 +21,7 @@ ARCHITECTURES = {
     "transformer": "forecasting.models.neural.transformer:Transformer",
     "informer": "forecasting.models.neural.informer:Informer",
 }
-ENSEMBLE = "ensemble"
+ENSEMBLE, RANDOM_WALK = "ensemble", "naive"
 DEFAULT_FIELD = (*BASELINES, *ARCHITECTURES, "lightgbm", ENSEMBLE)
 FORECASTERS = {
     **BASELINES,
@@ -31,7 +31,12 @@ FORECASTERS = {
     ENSEMBLE: "forecasting.models.ensemble:Ensemble",
     **dict.fromkeys(PRESETS, "forecasting.models.neural.recipe:RecipeForecaster"),
 }
+# What these names stand for with the option `prices`. The other models take either kind of panel.
+FOR_PRICES = {
+    RANDOM_WALK: "forecasting.models.random_walk:RandomWalk",
+    **dict.fromkeys(PRESETS, "forecasting.models.neural.price_recipe:PriceRecipe"),
+}
 
 
 def create_model(name: str, horizon: int, seed: int = 0, **options: Any) -> "Forecaster":
-    return resolve_name(FORECASTERS[name])(name, horizon, seed, **options)
+    return resolve_name((FOR_PRICES if options.get("prices") else FORECASTERS)[name])(name, horizon, seed, **options)

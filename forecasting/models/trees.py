@@ -14,14 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from forecasting.data.calendar import DAILY
 from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.models.base import Training
 from forecasting.models.forecast import LEVELS
 from forecasting.models.inputs.batches import Batches
 from forecasting.models.inputs.features import Batch
-from forecasting.models.inputs.statistics import Statistics
 from forecasting.models.learner import Learner
 
 MOST_ROWS, ROWS_PER_OBSERVATION = 200_000, 3
@@ -91,7 +89,7 @@ class Trees(Learner):
         batches = self._batches(past)
 
         def scaled(batch: Batch) -> Tensor:
-            rows = _all_rows(batch, batches.statistics)
+            rows = _all_rows(batch, batches)
             centre = self._centre(rows)
             size = self._error_size(rows, centre)
             height = (centre - rows.zero) / size
@@ -133,7 +131,7 @@ class Trees(Learner):
 
     def _rows(self, drawn: list[Batch], batches: Batches) -> _Rows:
         """The rows that have demand to learn from, with weights that sum to the same in every set."""
-        rows = _join(_all_rows(batch, batches.statistics) for batch in drawn)
+        rows = _join(_all_rows(batch, batches) for batch in drawn)
         rows = _Rows(*(values[rows.weight > 0] for values in rows))
         return rows._replace(weight=rows.weight * (MOST_ROWS / rows.weight.sum(dtype=np.float64)))
 
@@ -155,11 +153,9 @@ class Trees(Learner):
         self.band_heights, self.band_quantiles = arrays["heights"], arrays["quantiles"]
 
 
-def _all_rows(batch: Batch, statistics: Statistics) -> _Rows:
-    shape, lags, targets = batch.demand.shape, statistics.frequency.lags, batch.targets
-    if statistics.frequency is not DAILY:
-        # With so few dates, trees would take the 24th of any month for Christmas week.
-        targets = targets[..., : -statistics.calendar.shape[1]]
+def _all_rows(batch: Batch, batches: Batches) -> _Rows:
+    shape, lags = batch.demand.shape, batches.past.frequency.lags
+    targets = batch.targets[..., : -batches.unsafe_for_trees or None]
     # Trees gain little from the older lags one by one, and their means are there.
     state = torch.cat([batch.rows[..., lags - LAGS_KEPT : lags], batch.rows[..., 2 * lags - 1 :]], dim=-1)
     inputs = torch.cat([targets, state[:, batch.origin_rows, None].expand(*shape, -1)], dim=-1)

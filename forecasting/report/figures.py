@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from forecasting.contest import Result
 from forecasting.models.forecast import Q10, Q90
 from forecasting.night import Night
+from forecasting.prices.night import PriceNight
 from forecasting.report.wording import model_label
 
 Figure = dict[str, Any]
@@ -44,28 +46,32 @@ def service_figure(night: Night) -> Figure:
     return {"data": lines, "layout": layout}
 
 
-def forecast_figure(night: Night, series: int) -> Figure:
-    panel, forecast = night.problem.panel, night.forecast
-    past = np.arange(max(0, panel.length - HORIZONS_OF_HISTORY * forecast.horizon), panel.length)
-    ahead = panel.length + np.arange(forecast.horizon)
+def forecast_figure(night: Result[Any], series: int) -> Figure:
+    forecast, is_price = night.forecast, isinstance(night, PriceNight)
+    panel = night.problem.whole if isinstance(night, PriceNight) else night.problem.panel
+    periods = np.arange(max(0, panel.length - max(HORIZONS_OF_HISTORY * forecast.horizon, 60 * is_price)), panel.length)
+    periods = periods[panel.observed[series, periods]] if is_price else periods
+    past = panel.dates_of(np.full_like(periods, series), periods)
+    ahead = np.broadcast_to(night.dates_ahead, forecast.mean[:, 0].shape)[series]
     quantiles = forecast.quantiles[series, 0]
 
-    def line(name: str, periods: np.ndarray, values: np.ndarray, **style: Any) -> Figure:
+    def line(name: str, dates: np.ndarray, values: np.ndarray, **style: Any) -> Figure:
         shown = [None if np.isnan(value) else float(f"{value:.6g}") for value in values]
-        dates = panel.calendar.dates(periods).astype(str).tolist()
-        return {"type": "scatter", "mode": "lines", "name": name, "x": dates, "y": shown, **style}
+        return {"type": "scatter", "mode": "lines", "name": name, "x": dates.astype(str).tolist(), "y": shown, **style}
 
     def dotted(colour: str) -> dict[str, Any]:
         """Markers, since a period between two masked ones has no line to show it."""
         return {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}, "marker": {"size": 3}}
 
+    edge = {"line": {"width": 0}} if len(ahead) > 1 else {"mode": "markers", "marker": {"color": BAND, "size": 8}}
     lines = [
-        line("Observed demand", past, panel.y[series, past], **dotted(GREY)),
-        line("Low end of band", ahead, quantiles[:, Q10], line={"width": 0}, showlegend=False),
-        line("80% band", ahead, quantiles[:, Q90], line={"width": 0}, fill="tonexty", fillcolor=BAND),
+        line("Close" if is_price else "Observed demand", past, panel.y[series, periods], **dotted(GREY)),
+        line("Low end of band", ahead, quantiles[:, Q10], **edge, showlegend=False),
+        line("80% band", ahead, quantiles[:, Q90], **edge, fill="tonexty", fillcolor=BAND),
         line("Mean forecast", ahead, forecast.mean[series, 0], **dotted(BLUE)),
     ]
-    layout = _layout(280, x_title="", y_title=f"Units per {panel.frequency.unit}")
+    layout = _layout(280, x_title="", y_title="Price, as quoted" if is_price else f"Units per {panel.frequency.unit}")
+    layout["yaxis"]["rangemode"] = "normal" if is_price else "tozero"
     return {"data": lines, "layout": {**layout, "hovermode": "x unified"}}
 
 

@@ -25,7 +25,7 @@ def cost_table(night: Night) -> pd.DataFrame:
     """As text: the models, cheapest first, then the references."""
     rows = night.costs.merge(night.metrics, "left")
     rows = pd.concat([rows[~rows["reference"]].sort_values("total_cost", kind="stable"), rows[rows["reference"]]])
-    table = _cost_columns(rows).assign(WQL=_shown(rows["wql"], "{:.4f}").mask(rows["reference"], ""))
+    table = _cost_columns(rows).assign(WQL=shown(rows["wql"], "{:.4f}").mask(rows["reference"], ""))
     table["Model"] += (rows["model"] == night.champion).map({True: " (champion)", False: ""})
     return table
 
@@ -40,12 +40,12 @@ def _cost_columns(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Model": rows["model"].map(model_label),
-            "Holding": _shown(rows["holding_cost"], money),
-            "Stock-out": _shown(rows["stockout_cost"], money),
-            **({"Waste": _shown(rows["waste_cost"], money)} if rows["waste_cost"].any() else {}),
-            "Total": _shown(rows["total_cost"], money),
-            "Fill rate": _shown(rows["fill_rate"], "{:.1%}"),
-            "Stock": _shown(rows["average_stock"], "{:,.0f}" if rows["average_stock"].max() >= 100 else "{:.1f}"),
+            "Holding": shown(rows["holding_cost"], money),
+            "Stock-out": shown(rows["stockout_cost"], money),
+            **({"Waste": shown(rows["waste_cost"], money)} if rows["waste_cost"].any() else {}),
+            "Total": shown(rows["total_cost"], money),
+            "Fill rate": shown(rows["fill_rate"], "{:.1%}"),
+            "Stock": shown(rows["average_stock"], "{:,.0f}" if rows["average_stock"].max() >= 100 else "{:.1f}"),
         }
     )
 
@@ -73,13 +73,13 @@ def accuracy_table(night: Night) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Model": rows["model"],
-            "WQL": _shown(rows["wql"], "{:.4f}"),
-            "MSE": _shown(rows["mse"], "{:,.2f}"),
-            "MAE": _shown(rows["mae"], "{:,.3f}"),
-            "MASE": _shown(rows["mase"], "{:.3f}"),
-            "Bias": _shown(rows["bias"], "{:+.1%}"),
-            "In 80% band": _shown(rows["coverage_80"], "{:.1%}"),
-            "Fit, seconds": _shown(rows["fit_seconds"], "{:.1f}"),
+            "WQL": shown(rows["wql"], "{:.4f}"),
+            "MSE": shown(rows["mse"], "{:,.2f}"),
+            "MAE": shown(rows["mae"], "{:,.3f}"),
+            "MASE": shown(rows["mase"], "{:.3f}"),
+            "Bias": shown(rows["bias"], "{:+.1%}"),
+            "In 80% band": shown(rows["coverage_80"], "{:.1%}"),
+            "Fit, seconds": shown(rows["fit_seconds"], "{:.1f}"),
         }
     )
 
@@ -142,5 +142,5 @@ def _money(largest: float) -> str:
     return "{:,.0f}" if largest >= 10_000 else "{:,.2f}"
 
 
-def _shown(values: pd.Series, pattern: str) -> pd.Series:
+def shown(values: pd.Series, pattern: str) -> pd.Series:
     return values.map(pattern.format).where(values.notna(), "n/a")

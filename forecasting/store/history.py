@@ -1,4 +1,4 @@
-"""A data set's sales at their source's grain, as a state for each ingest that changed them."""
+"""A data set's sales or prices at their source's grain, as a state for each ingest that changed them."""
 
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from forecasting.errors import InputError
 from forecasting.store.versions import Versions, new_version, read_json, write_json
 
 HISTORY_FORMAT = 1
-MANIFEST, ROWS = "history.json", "sales.parquet"
+MANIFEST = "history.json"
 WAY_BACK = "`nightcast history` lists the states, and `nightcast restore STATE` goes back to one."
 
 
@@ -40,7 +40,8 @@ def read_state(history: Versions, version: str | None = None) -> State | None:
 
 
 def read_stored(history: Versions, state: State) -> Stored:
-    path = history.root / state.version / ROWS
+    habits = Habits(**state.manifest.get("habits", {}))
+    path = history.root / state.version / f"{habits.kind}.parquet"
     try:
         rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
     except (OSError, pa.ArrowException) as error:
@@ -53,7 +54,6 @@ def read_stored(history: Versions, state: State) -> Stored:
         pd.Categorical.from_codes(order[written.codes], ids), dates.to_numpy("datetime64[D]"), steps, columns
     )
     records = lines.gathered(str(path)).with_partial(np.array(state.manifest.get("partial_dates", []), "datetime64[D]"))
-    habits = Habits(**state.manifest.get("habits", {}))
     return Stored(records, habits)
 
 
@@ -71,7 +71,9 @@ def write_state(history: Versions, stored: Stored, **more: Any) -> str:
     }
     with history.write(version) as folder:
         rows = pa.Table.from_pandas(records.to_frame(), preserve_index=False)
-        pyarrow.parquet.write_table(rows, folder / ROWS, store_schema=False, compression="zstd")
+        pyarrow.parquet.write_table(
+            rows, folder / f"{stored.habits.kind}.parquet", store_schema=False, compression="zstd"
+        )
         write_json(folder / MANIFEST, manifest)
     return version
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
-from forecasting.data.history import History, read_history
 from forecasting.data.sources.address import shown
 from forecasting.errors import InputError
+from forecasting.kinds import AnyHistory, history_of
+from forecasting.prices.bars import Quotes
 from forecasting.settings import Ingest
 from forecasting.store.dataset import Dataset, names_in, writable_home
 from forecasting.store.history import read_state, read_stored, write_state
@@ -19,16 +20,16 @@ Checked = TypeVar("Checked")
 @dataclass(frozen=True)
 class Intake:
     dataset: Dataset
-    history: History
+    history: AnyHistory
     base: str | None  # the stored state that the source was added to
     is_new: bool  # whether it differs from that
     source: str | None  # what the data set's name stands for; None for the demo
     read_from: str | None
 
 
-def take_in(settings: Ingest, today: date) -> Intake:
+def take_in(settings: Ingest, today: date, fetched: Quotes | None = None) -> Intake:
     home = writable_home(settings)
-    dataset = Dataset(home, settings.name or default_name(settings.source, names_in(home, "history")))
+    dataset = Dataset(home, settings.name or default_name(settings, names_in(home, "history")))
     state, source = read_state(dataset.history), identity(settings)
     owner = state.manifest["source"] if state else source
     if state and not settings.name and owner != source:
@@ -36,7 +37,7 @@ def take_in(settings: Ingest, today: date) -> Intake:
         owner = source
     stored = read_stored(dataset.history, state) if state else None
     # The demo is no one's history: nothing is added to it, and it is added to nothing.
-    history = read_history(settings, today, stored if state and state.manifest["source"] else None)
+    history = history_of(settings, today, stored if state and state.manifest["source"] else None, fetched)
     owner = owner or source
     is_same = state and stored and history.records.same_as(stored.records) and owner == state.manifest["source"]
     return Intake(dataset, history, state.version if state else None, not is_same, owner, source)
@@ -51,12 +52,8 @@ def keep(intake: Intake, checked: Checked, again: Callable[[], tuple[Intake, Che
         if intake.base and not intake.is_new:
             return intake, checked, intake.base
         history = intake.history
-        summary = [*history.heading, *history.notes]
-        return (
-            intake,
-            checked,
-            write_state(versions, history, source=intake.source, read_from=intake.read_from, summary=summary),
-        )
+        origin = {"source": intake.source, "read_from": intake.read_from, "summary": [*history.heading, *history.notes]}
+        return intake, checked, write_state(versions, history, **origin)
 
 
 def _refuse_other_source(dataset: Dataset, settings: Ingest, today: date, owner: str | None) -> None:
@@ -65,10 +62,11 @@ def _refuse_other_source(dataset: Dataset, settings: Ingest, today: date, owner:
     if (
         state
         and settings.source
-        and read_history(settings, today).records.same_as(read_stored(dataset.history, state).records)
+        and history_of(settings, today, None, None).records.same_as(read_stored(dataset.history, state).records)
     ):
         return
+    source = shown(settings.source) if settings.source else identity(settings) or "The demo"
     raise InputError(
-        f"{shown(settings.source) if settings.source else 'The demo'}: the data set {dataset.name!r} came from "
-        f"{owner or 'the demo'}. Pass --name {dataset.name} if this is the same one, or another name."
+        f"{source}: the data set {dataset.name!r} came from {owner or 'the demo'}. Pass --name {dataset.name} if "
+        "this is the same one, or another name."
     )

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from forecasting.data.reading.dates import MONTHS
-from forecasting.data.settings import ReadSettings
+from forecasting.data.settings import IngestSettings
 from forecasting.data.sources.address import expand, redact, scheme, shown
 from forecasting.data.sources.database import SQLITE_SUFFIXES
 from forecasting.data.sources.files import NAMED_SHEET, SUFFIXES
@@ -31,9 +31,13 @@ INSTALMENT = re.compile(
 COPY_MARK = re.compile(r"\(\d+\)| \d$")
 
 
-def default_name(source: str | None, others: list[str]) -> str:
+def default_name(settings: IngestSettings, others: list[str]) -> str:
     """`others` are the names that are taken."""
-    if source is None:
+    if settings.tickers:
+        tickers = sorted(settings.tickers)
+        more = f"_and_{len(tickers) - 3}_more_{_digest(','.join(tickers))}"
+        return _as_name("_".join(tickers) if len(tickers) <= 5 else "_".join(tickers[:3]) + more)
+    if (source := settings.source) is None:
         return DEMO
     stem = _stem(source)
     if DATE_IN_NAME.search(YEAR_SPAN.sub("", stem)):
@@ -48,15 +52,21 @@ def default_name(source: str | None, others: list[str]) -> str:
     return name
 
 
-def identity(settings: ReadSettings) -> str | None:
+def identity(settings: IngestSettings) -> str | None:
     """What a default name stands for."""
+    if settings.tickers:
+        return f"Yahoo Finance: {','.join(sorted(settings.tickers))}"
     if settings.source is None:
         return None
     address = expand(settings.source)
     where = shown(settings.source) if scheme(address) else str(Path(address).expanduser().absolute())
     if settings.query:
-        return f"{where}, query {hashlib.sha256(' '.join(redact(settings.query).split()).encode()).hexdigest()[:8]}"
+        return f"{where}, query {_digest(' '.join(redact(settings.query).split()))}"
     return f"{where}#{settings.sheet}" if settings.sheet else where
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _stem(source: str) -> str:

@@ -6,7 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from forecasting.contest import Result
 from forecasting.night import Night
+from forecasting.prices.night import PriceNight
 from forecasting.report.page import render_report
 from forecasting.report.workbook import write_workbook
 from forecasting.store.outlook import write_outlook
@@ -14,8 +16,8 @@ from forecasting.store.tables import write_tables
 from forecasting.store.versions import Versions, read_json, write_json
 
 PUBLICATION_FORMAT = 1
-LARGE_TABLES = ("forecasts", "forecast_totals", "demand_totals", "orders", "item_costs")
-SMALL_TABLES = ("metrics", "costs", "service_curve")
+LARGE_TABLES = ("forecast_totals", "demand_totals", "orders", "item_costs")
+SMALL_TABLES = ("costs", "service_curve")
 PACKAGES = ("nightcast", "torch", "lightgbm", "numpy", "pandas", "pyarrow", "prefect", "mlflow")
 
 
@@ -23,34 +25,32 @@ def read_record(published: Versions) -> dict[str, Any] | None:
     return read_json(published.latest / "run.json", PUBLICATION_FORMAT)
 
 
-def write_publication(folder: Path, night: Night, name: str, provenance: dict[str, Any]) -> None:
+def write_publication(folder: Path, night: Result[Any], name: str, provenance: dict[str, Any]) -> None:
     """`provenance` goes into run.json: the ids under which this run is known elsewhere, and its stock count."""
     problem = night.problem
-    write_tables(folder, **{stem: getattr(night, stem) for stem in LARGE_TABLES})
-    for stem in SMALL_TABLES:
-        getattr(night, stem).to_csv(folder / f"{stem}.csv", index=False)
-    write_workbook(folder / "orders.xlsx", night.orders, problem.settings.buyer or name)
+    write_tables(folder, forecasts=night.forecasts)
+    night.metrics.to_csv(folder / "metrics.csv", index=False)
     (folder / "report.html").write_text(render_report(night, name), encoding="utf-8")
     (folder / "summary.txt").write_text("\n".join(problem.summary) + "\n", encoding="utf-8")
     night.model.save(folder / "model")
-    write_outlook(folder, night.outlook, problem.inventory)
     if problem.settings.write_lagged:
         problem.lagged_table().to_parquet(folder / "lagged.parquet", index=False)
     record = {
         "format_version": PUBLICATION_FORMAT,
         "name": name,
+        "kind": "prices" if problem.panel.are_prices else "sales",
         **provenance,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "champion": night.champion,
         "champion_reason": night.reason,
+        **({"verdict": night.verdict.sentence} if isinstance(night, PriceNight) else {}),
         "data_fingerprint": problem.fingerprint,
         "settings": problem.settings.model_dump(mode="json"),
         "terms": problem.resolved_terms(),
-        "default_costs": problem.inventory.default_costs,
+        **(_write_orders(folder, night, name) if isinstance(night, Night) else {}),
         "periods": problem.splits(),
-        "policy": vars(night.plan.policy),
         "failed_models": night.failures,
-        "reading": problem.sales.heading,
+        "reading": problem.heading,
         "notes": night.notes,
         "versions": {
             "python": platform.python_version(),
@@ -58,3 +58,14 @@ def write_publication(folder: Path, night: Night, name: str, provenance: dict[st
         },
     }
     write_json(folder / "run.json", record)
+
+
+def _write_orders(folder: Path, night: Night, name: str) -> dict[str, Any]:
+    """The files that only sales have. Returns their part of run.json."""
+    problem = night.problem
+    write_tables(folder, **{stem: getattr(night, stem) for stem in LARGE_TABLES})
+    for stem in SMALL_TABLES:
+        getattr(night, stem).to_csv(folder / f"{stem}.csv", index=False)
+    write_workbook(folder / "orders.xlsx", night.orders, problem.settings.buyer or name)
+    write_outlook(folder, night.outlook, problem.inventory)
+    return {"default_costs": problem.inventory.default_costs, "policy": vars(night.plan.policy)}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from forecasting.errors import InputError
 from forecasting.report.workbook import write_workbook
 from forecasting.settings import WhatIf
 from forecasting.store.dataset import existing_dataset
@@ -18,6 +19,8 @@ WHAT_IF_FORMAT = 1
 def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
     dataset = existing_dataset(changes, "published")
     name, publication = dataset.name, dataset.published.latest.resolve()
+    if not (publication / "orders.parquet").exists():
+        raise InputError(f"{name} holds prices, which have no orders for a what-if.")
     outlook, inventory = read_outlook(publication)
     scenario = what_if(outlook, inventory, pd.read_parquet(publication / "orders.parquet"), changes)
     versions, version = dataset.what_ifs, new_version()

@@ -57,7 +57,6 @@ def test_a_search_that_saw_tonights_backtest_is_not_reused():
 
 
 def test_a_search_starts_from_the_defaults_and_stops_when_its_time_is_up():
-    problem = problem_of(poisson_table())
-    tuning = tune(problem.panel, problem.windows, problem.horizon, ["tsb", "mlp", "lightgbm"], 0, seconds=1e-9)
+    tuning = tune(problem_of(poisson_table(), models="tsb,mlp,lightgbm", tune_seconds=1e-9))
     assert [(attempt.model, attempt.options["width"]) for attempt in tuning.attempts] == [("mlp", 64)]
     assert tuning.options == {"mlp": {}}

@@ -12,6 +12,8 @@ class Habits:
     spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
     id_columns: list[list[str]] = field(default_factory=list)  # the latest first
     week_ending: bool = False
+    kind: str = "sales"
+    calendars: dict[str, str] = field(default_factory=dict)  # by ticker
 
     def spelling(self, export: str) -> dict[str, Any]:
         return {key: value for key, value in self.spellings.get(export, {}).items() if value != MIXED}
@@ -24,4 +26,5 @@ class Habits:
             agreed = {key: value if known.get(key, value) == value else MIXED for key, value in shown.items()}
             spellings[export] = {**known, **agreed}
         id_columns = [*later.id_columns, *(columns for columns in self.id_columns if columns not in later.id_columns)]
-        return Habits(spellings, id_columns, self.week_ending or later.week_ending)
+        week_ending = self.week_ending or later.week_ending
+        return Habits(spellings, id_columns, week_ending, self.kind, self.calendars | later.calendars)

@@ -20,6 +20,7 @@ from forecasting.data.settings import ReadSettings
 from forecasting.errors import InputError
 
 ONE_SERIES = "sales"
+SHORTEST_BARCODE = 1e7
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def read_lines(
         columns["y"] = table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags, missing=NO_VALUE)
     if layout.kind == LONG and not settings.value_column and not settings.count_lines:
         _refuse_unsigned_returns(table, unused, columns["y"])
+    _refuse_scanned_codes(table, layout, columns["y"])
     for name in dict.fromkeys((IN_STOCK, OPEN, *known)):
         if name in table and name not in layout.used:
             table.refuse_twins(name)
@@ -87,6 +89,15 @@ def read_flags(table: Table, column: str, blank_ok: bool = True) -> np.ndarray:
     values = read_known(table, column, blank_ok)
     table.refuse((values != 0) & (values != 1) & ~np.isnan(values), column, "is not 1, 0, true or false")
     return values
+
+
+def _refuse_scanned_codes(table: Table, layout: Layout, sold: np.ndarray) -> None:
+    if layout.kind == LONG and (huge := sold >= SHORTEST_BARCODE).any():
+        rest = sold[~huge & (sold > 0)]
+        cause = "is far larger than the other quantities, as a barcode would be"
+        table.refuse(
+            huge & (len(rest) > huge.sum()) & (rest.max(initial=0) < SHORTEST_BARCODE / 1000), layout.values[0], cause
+        )
 
 
 def _refuse_unsigned_returns(table: Table, unused: list[str], sold: np.ndarray) -> None:

@@ -52,6 +52,16 @@ BOOKKEEPING = (
     rf"|{ROW_COUNTER}|level\d|time|year|quarter|month|week|weekday|day|dayofweek|dow|hour|discount|card"
 )
 CONTEXT = r"(is|public|school)?holiday|(is|on)?promo(tion)?|.*(temp|temperature|humid|humidity)|rain|customers"
+PRICE_FIELDS = {
+    "open": ("open(ing)?(price|fixed)?|mo|mocua|eroffnung",),
+    "high": ("high(price|fixed)?|cao|caonhat|hoch",),
+    "low": ("low(price|fixed)?|thap|thapnhat|tief",),
+    "close": ("close(last|price|fixed)?|closingprice|lancuoi|dongcua|schluss(kurs)?", "last(price)?|price|zuletzt|y"),
+    "adjusted": ("adj(usted)?close",),
+    "volume": ("volume|vol|kl|khoiluong",),
+    "dividends": ("dividends?",),
+    "splits": ("(stock)?splits?",),
+}
 USUAL = "|".join((*ITEMS[:4], *PLACES, DATES, DUE, ON_HAND, "y", *UNITS, *SALES, "open|high|low|close"))
 
 

@@ -36,6 +36,7 @@ class Table:
     separator: str = ","  # none for a workbook
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # if joined from several; the index then also says which
+    above: dict[str, str] = field(default_factory=dict)  # by column, the row over the header
     dayfirst: bool | None = None
     decimal_mark: str | None = None
     earlier: dict[str, Any] = field(default_factory=dict)  # the same export's spelling, where this one shows none
@@ -46,10 +47,16 @@ class Table:
         named = any(name is not None and name not in frame for name in frame.index.names)
         if named or (isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None):
             frame = frame.reset_index()
-        return Table.of_cells(label, list(map(as_text, frame.columns)), frame.set_axis(range(1, len(frame) + 1)))
+        titles, above = list(map(as_text, frame.columns)), []
+        if frame.columns.names in (["Price", "Ticker"], ["Ticker", "Price"]):  # as yfinance gives them
+            titles, above = (["Date", *frame.columns.get_level_values(level)[1:]] for level in ("Price", "Ticker"))
+            above[0] = "Ticker"
+        return Table.of_cells(label, titles, frame.set_axis(range(1, len(frame) + 1)), above=above)
 
     @staticmethod
-    def of_cells(label: str, titles: list[str], cells: pd.DataFrame, separator: str = ",") -> "Table":
+    def of_cells(
+        label: str, titles: list[str], cells: pd.DataFrame, separator: str = ",", above: Sequence[str] = ()
+    ) -> "Table":
         """Blank rows go, and so do columns with neither title nor content."""
         check_limit(label, "columns", len(titles))
         seen: Counter[str] = Counter()
@@ -66,7 +73,9 @@ class Table:
                 break
         unused = [name for name, title in named.items() if not title and _is_blank(frame[name]).all()]
         frame = (frame[~blank] if blank.any() else frame).drop(columns=unused)
-        return Table(label, frame, {name: named[name] for name in frame}, separator)
+        return Table(
+            label, frame, {name: named[name] for name in frame}, separator, above=dict(zip(named, above, strict=False))
+        )
 
     def __contains__(self, column: str) -> bool:
         return column in self.titles
@@ -125,6 +134,15 @@ class Table:
         table = replace(self, frame=self.frame[keep])
         table._coded.update({key: coded.select(keep) for key, coded in self._coded.items()})
         return table
+
+    def by_file(self) -> list["Table"]:
+        """A joined table's parts again, without its notes."""
+        files = self.frame.groupby(self.file_of(self.frame.index.to_numpy()))
+        labels = self.files or (self.label,)
+        return [
+            replace(self, label=labels[at], frame=rows.set_axis(rows.index % ROWS_PER_FILE), files=(), notes=())
+            for at, rows in files
+        ]
 
     def renamed(self, names: dict[str, str]) -> "Table":
         """Messages keep the user's titles."""

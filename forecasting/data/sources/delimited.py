@@ -48,7 +48,7 @@ def read_delimited(label: str, content: bytes, encoding: str | None, separators:
     numbers = pd.RangeIndex(header + 2, header + 2 + len(cells) + len(ragged))
     cells.index = numbers.delete(list(ragged)) if ragged else numbers
     notes += title_note(label, list(rows[:header]))
-    table = Table.of_cells(label, titles, cells, separator)
+    table = Table.of_cells(label, titles, cells, separator, rows[header - 1] if header else ())
     if b'"' in content and content.count(b"\n") > numbers.stop - 1:
         _refuse_open_quotes(table)
     odd = {numbers[at]: next(csv.reader([text], delimiter=separator), []) for at, text in ragged.items()}

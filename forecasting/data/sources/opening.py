@@ -25,7 +25,9 @@ def open_tables(source: Source, role: str, settings: ReadSettings) -> list[Table
         tables = read_files(str(source), settings.sheet, settings.encoding)
     alike: dict[object, list[Table]] = {}
     for table in tables:
-        alike.setdefault((table.separator, *table.titles.values(), *table.frame.dtypes), []).append(table)
+        alike.setdefault(
+            (table.separator, *table.titles.values(), *table.above.values(), *table.frame.dtypes), []
+        ).append(table)
     return [
         replace(join_tables(group), dayfirst=settings.dayfirst, decimal_mark=settings.decimal_mark)
         for group in alike.values()

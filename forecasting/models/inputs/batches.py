@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from forecasting.data.lagged import Layout, StretchSampler
+from forecasting.data.calendar import DAILY
+from forecasting.data.lagged import Layout, Stretches, StretchSampler
 from forecasting.data.panel import Panel
 from forecasting.models.forecast import LEVELS
 from forecasting.models.inputs.features import Batch, gather
@@ -32,11 +33,15 @@ def training_sample(past: Panel) -> Panel:
 
 
 class Batches:
+    pace = 1.0  # the share of a network's learning rate that suits them
+
     def __init__(self, past: Panel, scaler: Scaler, horizon: int, layout: Layout, device: torch.device) -> None:
         known = _computed.get(past)
         if known is None or (known.scaler, known.horizon, known.device) != (scaler, horizon, device):
             known = _computed[past] = Statistics(past, scaler, horizon, device)
         self.past, self.statistics, self.horizon, self.layout = past, known, horizon, layout
+        # With so few dates, trees would take the 24th of any month for Christmas week.
+        self.unsafe_for_trees = 0 if past.frequency is DAILY else known.calendar.shape[1]  # of the last target inputs
 
     def split(self, end: int, rng: np.random.Generator) -> tuple[Iterator[Batch], list[list[Batch]]]:
         """Draws to train on before `end`, and one or two sets to validate on, the latest periods first.
@@ -67,20 +72,25 @@ class Batches:
         hindsight: bool = True,
     ) -> Iterator[Batch]:
         """Endless random batches from the marked series, with targets before `end`; none if they have none."""
-        stats, layout = self.statistics, self.layout
+        layout = self.layout
         # Half of a big seller's greater say is in how often it is drawn, half in the loss.
         volume, say = self._volumes(end)
         chance = (volume * say).sqrt()
-        half_life = half_life_years * stats.frequency.year
+        half_life = half_life_years * self.past.frequency.year
         sampler = StretchSampler(self.past, layout, end, chance.cpu().numpy() * series, half_life)
         size = layout.stretches * max(1, TARGETS_AT_ONCE // (layout.stretches * layout.origins * layout.steps))
         while not sampler.is_empty:
             stretches = sampler.draw(rng, size)
             lots = rng.random((size, 1, self.horizon)) * (1 + layout.near * np.arange(self.horizon) / self.horizon)
             steps = np.sort(lots.argsort()[..., : layout.steps])
-            batch = gather(stats, stretches, layout.warm_up + np.arange(layout.origins), steps, end, hindsight)
+            batch = self._gather(stretches, layout.warm_up + np.arange(layout.origins), steps, end, hindsight)
             batch.weight.mul_((say / chance)[stretches.series, None, None])
             yield from batch.split(layout.stretches)
+
+    def _gather(
+        self, stretches: Stretches, rows: np.ndarray, steps: np.ndarray, end: int, hindsight: bool = False
+    ) -> Batch:
+        return gather(self.statistics, stretches, rows, steps, end, hindsight)
 
     def _volumes(self, end: int) -> tuple[Tensor, Tensor]:
         """`[N]` mean spreads, and factors on the loss that keep one giant from drowning out all the others."""
@@ -108,4 +118,4 @@ class Batches:
             for start in range(0, len(series), size):
                 chunk = series[start : start + size]
                 stretches = self.layout.ending_at(chunk, np.full(len(chunk), origins[places[-1]]), stride, rows[-1] + 1)
-                yield chunk, places, gather(self.statistics, stretches, rows, steps, self.past.length)
+                yield chunk, places, self._gather(stretches, rows, steps, self.past.length)

@@ -54,7 +54,7 @@ class NeuralForecaster(Learner):
         draws, checks = batches.split(end, self._rng(end))
         example = batches.example()
         self.inputs = [example.rows.shape[-1], example.targets.shape[-1]]
-        schedule = self._schedule(training_steps(int(batches.past.observed[:, :end].sum())), rate_share=1)
+        schedule = self._schedule(training_steps(int(batches.past.observed[:, :end].sum())), batches.pace)
         with seeded(self.seed, self.device):
             self._build()
             outcome = self._train(draws, schedule, checks)
@@ -82,7 +82,7 @@ class NeuralForecaster(Learner):
 
     def _top_up(self, batches: Batches) -> None:
         end = batches.past.length
-        schedule = self._schedule(max(10, int(self.best_step * 0.4)), rate_share=0.2)
+        schedule = self._schedule(max(10, int(self.best_step * 0.4)), 0.2 * batches.pace)
         if self.scaler.rides_tide:
             # Shown the tide, a network has little left to overfit. Its validation mostly scored the tide's forecast.
             schedule = self._schedule(training_steps(int(batches.past.observed.sum())) * 3 // 2, rate_share=0.8)

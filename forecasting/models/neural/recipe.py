@@ -54,11 +54,12 @@ class RecipeForecaster(Forecaster):
             outcome = train_on_windows(self.network, self._for_training(training), self._for_training(held_out))
 
         windows, actual = held_out if len(held_out[0]) else (part[:MOST_VALIDATION_WINDOWS] for part in training)
-        errors = (actual - self.network.forecast(windows, self.horizon)).cpu().numpy()
+        errors = (actual - self.network.forecast(windows, self.horizon)).cpu().numpy() / self._error_growth
         # A horizon with few errors of its own takes those of all horizons.
         by_step = [step[~np.isnan(step)] for step in errors.T]
         pooled = np.concatenate(by_step)
         self.error_quantiles = np.stack([np.quantile(step if len(step) >= 100 else pooled, LEVELS) for step in by_step])
+        self.error_quantiles *= self._error_growth[:, None]
         curves = outcome.curves()
         if self.network.architecture.is_recurrent:
             curves["gradient_by_step_back"] = gradient_by_step_back(
@@ -85,7 +86,18 @@ class RecipeForecaster(Forecaster):
         mean = centre + scale * scaled
         quantiles = mean[..., None] + scale[..., None] * self.error_quantiles.astype(np.float32)
         shape = (len(past), len(origins), self.horizon)
-        return mean.reshape(shape), quantiles.reshape(*shape, -1)
+        return self._published(mean).reshape(shape), self._published(quantiles).reshape(*shape, -1)
+
+    @property
+    def _error_growth(self) -> np.ndarray:
+        """`[H]`: how errors are expected to grow with the horizon, where few are seen."""
+        return np.ones(self.horizon)
+
+    def _modelled(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def _published(self, values: np.ndarray) -> np.ndarray:
+        return values
 
     @property
     def _outputs(self) -> int:
@@ -101,7 +113,7 @@ class RecipeForecaster(Forecaster):
         chosen = np.random.default_rng(self.seed).permutation(len(series))[:most]
         series, origins = series[chosen], origins[chosen]
         windows, centre, scale = self._windows(past, series, origins)
-        ahead = np.pad(past.y, ((0, 0), (0, self.horizon)), constant_values=np.nan)
+        ahead = np.pad(self._modelled(past.y), ((0, 0), (0, self.horizon)), constant_values=np.nan)
         targets = ahead[series[:, None], origins[:, None] + np.arange(self.horizon)]
         return windows, torch.as_tensor((targets - centre) / np.where(scale > 0, scale, 1), device=self.device)
 

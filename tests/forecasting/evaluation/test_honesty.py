@@ -1,5 +1,7 @@
 """Nothing reported for a period may depend on that period or a later one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from forecasting.evaluation.tuning import tune
 from forecasting.models.baselines import Naive
 from forecasting.models.forecast import DECILES, LEVELS
 from forecasting.models.registry import ARCHITECTURES
+from forecasting.settings import Settings
 from tests.support import EVERY_KIND, backtest_of, cut_future, long_table, new_model, problem_of
 
 # Long enough for the inputs that look a year back.
@@ -72,9 +75,8 @@ def test_changing_all_values_after_an_origin_changes_nothing_at_it(name, freq, o
 
 
 def test_the_search_for_options_never_sees_the_backtest():
-    searches = [
-        tune(world.panel, world.windows, world.horizon, ["lightgbm"], 0, 4) for world in two_worlds("MS", 0)[:2]
-    ]
+    settings = Settings(models="lightgbm", tune_seconds=4)
+    searches = [tune(replace(world, settings=settings)) for world in two_worlds("MS", 0)[:2]]
     shared = min(len(search.attempts) for search in searches)
     assert shared >= 2 and searches[0].attempts[:shared] == searches[1].attempts[:shared]
 

@@ -8,7 +8,7 @@ import pytest
 
 import forecasting
 from forecasting.errors import InputError
-from forecasting.problem import read_problem
+from forecasting.kinds import read_problem
 from forecasting.settings import Settings
 from forecasting.store.stock_check import check_stock
 from forecasting.store.versions import Versions, new_version, write_json

@@ -106,6 +106,7 @@ def test_a_row_that_is_not_data_is_left_out_and_reported(read, content, note):
             "row 3.*'Refund' has a quantity above zero",
         ),
         ("date,sku,qty,\n2024-01-01,a,1,200\n", "'200' has no heading"),
+        (CLEAN.replace(",2\n", ",4006381333931\n"), "row 3.*as a barcode would be"),
         (CLEAN + ",,7\n", "row 5, column 'date': an empty cell"),
         ('date,qty,sku\n2024-01-12,1,"a\n2024-01-13,2,b\n', "row 2.*a quote that is not closed"),
         (dated("2024-01-13", "2024-02-30"), "row 4, column 'date': '2024-02-30' is not a date"),

@@ -1,0 +1,36 @@
+"""What every model's turn in a backtest has."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from forecasting.data.panel import Panel
+from forecasting.evaluation.windows import Windows
+from forecasting.models.base import Forecaster, Training
+from forecasting.models.forecast import Forecast
+
+
+@dataclass(frozen=True)
+class Entry:
+    model: Forecaster
+    training: Training
+    fit_seconds: float
+    forecast: Forecast  # in the test window
+    metrics: dict[str, float]
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"model": self.name, **self.training.parameters}
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {**self.metrics, "fit_seconds": self.fit_seconds}
+
+
+def timed_fit(model: Forecaster, panel: Panel, windows: Windows) -> tuple[Training, float]:
+    past, started = panel.before(windows.test_start, model.horizon), time.perf_counter()
+    return model.fit(past, windows.test_start - windows.validation_start), time.perf_counter() - started
