@@ -65,7 +65,7 @@ def fetch(tickers: list[str]) -> Quotes:
                     calendars |= {ticker: calendar} if calendar else {}
                 except Exception as error:  # yfinance lets through whatever a bad reply causes
                     if session.chart_status == 404 or (
-                        isinstance(error, YFTickerMissingError) and session.chart_status < 429
+                        isinstance(error, YFTickerMissingError) and session.chart_status <= 400
                     ):
                         unknown.append(ticker)
                         continue

@@ -15,6 +15,7 @@ from forecasting.models.inputs.volatility import Moves, span_weights
 from forecasting.prices.panel import PricePanel
 
 UNMOVED = 1e-6
+NO_LOSS = 0.02  # below this, forecasts of a price that never moves are all equally right
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class PriceBacktest:
         training, fit_seconds = timed_fit(model, self.panel, self.windows)
         shards = self.panel.shards(max(self.panel.length, 4 * len(self.origins) * self.horizon))
         forecast = Forecast.join([model.predict(self.panel.select(shard), self.origins) for shard in shards])
-        losses = self._by_date(decile_loss(forecast, self.actual) / self._expected_move)
+        losses = self._by_date(np.maximum(decile_loss(forecast, self.actual) / self._expected_move, NO_LOSS))
         walked = (self.random_walk.losses if self.random_walk else losses).sum()
 
         called, moved = (values / self.last_close - 1 for values in (forecast.mean, self.actual))

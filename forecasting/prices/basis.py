@@ -8,40 +8,60 @@ from forecasting.prices.bars import PRICES
 
 AGREEING = 0.9  # the share of shared prices that must show one ratio
 PRECISION = 3e-4
-FEW_DAYS = 3
+FEW_DAYS, FEW_SHARE = 2, 0.05  # that a correction changes
 SPLIT_SIZED = 0.15  # in logs; the smallest usual split, five for four, is 0.22
 DAILY_MOVES = 6
+SAME_SHARE = 0.002  # two copies' daily returns usually differ by less
 
 
 def join_bases(old: pd.DataFrame, new: pd.DataFrame, place: str, other: str, notes: list[str]) -> pd.DataFrame:
     """`new` in place of `old` on its dates. Whichever ends earlier is brought onto the other's basis."""
-    if old.index.isin(new.index).all():
-        return new
     shared = old.index.intersection(new.index)
     if shared.empty:
         _refuse_unproven_join(old, new, place, other)
         return _overlaid(old, new)
     before, after = old.loc[shared, PRICES].to_numpy(), new.loc[shared, PRICES].to_numpy()
     given = ~np.isnan(before + after)
-    before, after = before[given], after[given]
-    ratio = float(np.median(after / before))
-    # Either side may have been rounded to cents.
-    agrees = np.abs(after - ratio * before) <= PRECISION * after + 0.005 * (1 + ratio) * (after > 1)
-    is_uniform = agrees.mean() >= AGREEING
-    is_few = len(shared) < FEW_DAYS and abs(np.log(ratio)) < SPLIT_SIZED
-    is_correction = is_few and (not is_uniform or new.index[-1] <= old.index[-1])
-    if is_correction or (abs(ratio - 1) <= PRECISION and agrees.mean() > 0.5):
+
+    def differs(ratio: float) -> np.ndarray:
+        """Either side may have been rounded to cents."""
+        return np.abs(after - ratio * before) > PRECISION * after + 0.005 * (1 + ratio) * (after > 1)
+
+    ratio, changed = float(np.median((after / before)[given])), differs(1)[:, -1]
+    is_uniform = differs(ratio)[given].mean() <= 1 - AGREEING
+    if len(shared) <= FEW_DAYS and changed.any():
+        is_correction = not is_uniform or not _shows_new_basis(old, new, shared, ratio, given.sum())
+    else:
+        is_correction = changed.sum() <= (FEW_DAYS if changed[0] else max(FEW_DAYS, FEW_SHARE * len(shared)))
+    if is_correction:
+        if changed.any():
+            notes.append(f"{place} corrects {changed.sum():,} of the closes in {other}.")
         return _overlaid(old, new)
     if not is_uniform:
+        drift = np.abs(np.diff(np.log(after[:, -1] / before[:, -1])))
+        if len(shared) == len(old) and np.median(drift) < SAME_SHARE:  # adjusted in another way, but whole
+            return new
         raise InputError(
             f"{place} differs from {other} on the dates that they share, and not by one factor as after a split or "
-            "dividend. Give its whole history, or pass --replace to drop the rest."
+            "dividend. If it is the same ticker, give its whole history, or pass --replace to drop the rest."
         )
     if new.index[-1] >= old.index[-1]:
-        notes.append(f"{place} is on a new basis, so its earlier prices are multiplied by {ratio:.6g}.")
+        notes.append(f"{place} is on a new basis, so the prices in {other} are multiplied by {ratio:.6g}.")
         return _overlaid(_rescaled(old, ratio), new)
     notes.append(f"{place} is on an earlier basis, so these prices are multiplied by {1 / ratio:.6g}.")
     return _overlaid(old, _rescaled(new, 1 / ratio))
+
+
+def _shows_new_basis(old: pd.DataFrame, new: pd.DataFrame, shared: pd.Index, ratio: float, cells: int) -> bool:
+    """From a day or two. A large change mends a slip if it brings the close back to its neighbours."""
+    if abs(np.log(ratio)) < SPLIT_SIZED:
+        return bool(cells > 1 and new.index[-1] > old.index[-1])
+    others = old["close"].drop(shared)
+    if others.empty:
+        return True
+    neighbour = others.iloc[np.abs(others.index - shared[0]).argmin()]
+    was, now = (abs(np.log(bars["close"][shared[0]] / neighbour)) for bars in (old, new))
+    return bool(now > was)
 
 
 def without_splits(bars: pd.DataFrame, ticker: str, notes: list[str]) -> pd.DataFrame:
@@ -66,11 +86,10 @@ def _refuse_unproven_join(old: pd.DataFrame, new: pd.DataFrame, place: str, othe
     """With no day in common, only a smooth seam with no event after it shows one basis."""
     earlier, later = (old, new) if old.index[0] < new.index[0] else (new, old)
     before = earlier["close"][earlier.index < later.index[0]]
-    days = max(1, np.busday_count(before.index[-1].date(), later.index[0].date()))
     usual = pd.concat([np.log(closes).diff().abs() for closes in (before[-60:], later["close"][:60])]).mean()
     last, first = before.iloc[-1], later["close"].iloc[0]
     cause = None
-    if abs(np.log(first / last)) > np.fmax(SPLIT_SIZED, min(DAILY_MOVES * usual * np.sqrt(days), np.log(3))):
+    if abs(np.log(first / last)) > np.fmax(SPLIT_SIZED, DAILY_MOVES * usual):
         cause = f"it goes from {last:.6g} to {first:.6g} on {later.index[0]:%Y-%m-%d}"
     elif (later[["dividends", "splits"]] > 0).any(axis=None):
         cause = "it has a split or dividend"
@@ -89,4 +108,5 @@ def _rescaled(bars: pd.DataFrame, ratio: float) -> pd.DataFrame:
 
 
 def _overlaid(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([old[~old.index.isin(new.index)], new]).sort_index()
+    """A field that `new` lacks keeps its value."""
+    return new.combine_first(old)[old.columns]

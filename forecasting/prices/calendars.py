@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forecasting.data.calendar import weekday
 from forecasting.data.periods import trading_weekdays
 from forecasting.data.reading.ids import named
 from forecasting.errors import InputError
@@ -20,24 +21,25 @@ def days_ahead(bars: Bars, known: dict[str, str], asked: str | None, horizon: in
     That is a name, or names by ticker as in `GOOG=XNYS,SAP.DE=XETR`.
     """
     entries = {
-        ticker.strip(): name.strip()
+        ticker.strip().upper(): name.strip()
         for ticker, _, name in (entry.rpartition("=") for entry in (asked or "").split(","))
         if name.strip()
     }
-    if unknown := [ticker for ticker in entries if ticker and ticker not in bars]:
-        raise InputError(f"--calendar: there is no ticker {unknown[0]!r}. They are {named(np.array(list(bars)), 9)}.")
+    unused = sorted(entries.keys() - {"", *map(str.upper, bars)})
+    notes = [f"--calendar names tickers that are not forecast: {named(np.array(unused))}."] if unused else []
     ahead, users = {}, dict[str, list[str]]()
     last = {ticker: days_of(own)[-1] for ticker, own in bars.items()}
     for ticker, own in bars.items():
         days = days_of(own)[-RECENT_DAYS:]
-        traded = trading_weekdays(days) if days[-1] - days[0] >= 14 else np.arange(7) < 5
+        traded = (
+            trading_weekdays(days) if days[-1] - days[0] >= 14 else np.arange(7) < (7 if weekday(days).max() > 4 else 5)
+        )
         is_always_open = known.get(ticker) == EVERY_DAY or traded.all()
-        name = entries.get(ticker) or (EVERY_DAY if is_always_open else entries.get("") or known.get(ticker))
+        name = entries.get(ticker.upper()) or (EVERY_DAY if is_always_open else entries.get("") or known.get(ticker))
         weekmask = np.ones(7, bool) if name == EVERY_DAY else traded if traded[5:].any() else np.arange(7) < 5
         ahead[ticker] = np.busday_offset(last[ticker], 1 + np.arange(horizon), "backward", weekmask=weekmask)
         users.setdefault(name or WEEKDAYS, []).append(ticker)
 
-    notes = []
     for name, tickers in users.items():
         said = {EVERY_DAY: "every day", WEEKDAYS: "their usual weekdays, holidays included"}.get(name)
         if said is None:

@@ -1,7 +1,6 @@
 """Price files as brokers, sites and yfinance write them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -13,9 +12,9 @@ from forecasting.data.reading import names
 from forecasting.data.reading.advice import ask_for, either
 from forecasting.data.reading.asides import without_asides
 from forecasting.data.reading.cells import as_text
-from forecasting.data.reading.ids import named
 from forecasting.data.reading.keys import find_date
-from forecasting.data.reading.quantity import holds_figures, is_bookkeeping
+from forecasting.data.reading.numbers import is_number
+from forecasting.data.reading.quantity import holds_figures
 from forecasting.data.reading.table import Table
 from forecasting.data.settings import ReadSettings
 from forecasting.data.sources.files import SUFFIXES
@@ -24,7 +23,8 @@ from forecasting.prices.bars import Bars, Quotes, priced
 from forecasting.prices.basis import join_bases, without_splits
 
 TICKER_COLUMNS = ("uniqueid|ticker|symbol|tickersymbol", "code|stock|instrument|security|name|ma|mack")
-TICKER_IN_NAME = re.compile(r"\^?(?=[0-9.]*[A-Z])[A-Z0-9]+(?:[.=-][A-Z]+)*(?![a-z])")
+TICKER_IN_NAME = re.compile(r"\^?(?=[0-9.]*[A-Z])[A-Z0-9]+(?:[.=&_-][A-Z]+(?![a-z]))*(?![a-z])")
+ROW_NUMBERS = r"|id|index|Unnamed: \d+"
 MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 
 
@@ -37,7 +37,9 @@ class _Part:
 
 def holds_prices(table: Table) -> bool:
     fields = _fields(table, list(table.titles)[:1000], strict=False)
-    return ("close" in fields or "adjusted" in fields) and len(fields.keys() & {"open", "high", "low"}) >= 2
+    return (fields.get("close", "y") != "y" or "adjusted" in fields) and len(
+        fields.keys() & {"open", "high", "low"}
+    ) >= 2
 
 
 def read_quotes(tables: list[Table], label: str, settings: ReadSettings, only_stored: str | None) -> Quotes:
@@ -90,13 +92,29 @@ def _lay_out(table: Table, settings: ReadSettings) -> tuple[Table, str, dict[str
 
     values = list(map(table.find, settings.value_column or ()))
     fields = _fields(table, [column for column in rest if column not in values], strict=not values)
-    if not values and not fields.keys() & {"close", "adjusted"}:
-        ids = _ticker_columns(table, settings)
-        values = [c for c in rest if c not in ids and holds_figures(table, c) and not is_bookkeeping(table, c)]
+    ids = _ticker_columns(table, settings)
+    # Tickers are called LOW, OPEN and PRICE too, so in a file of many only a plain close says what the columns are.
+    figures = [
+        column
+        for column in rest
+        if column not in ids and holds_figures(table, column) and not re.fullmatch(ROW_NUMBERS, table.titles[column])
+    ]
+    has_close = "adjusted" in fields or (
+        "close" in fields and (ids or holds_prices(table) or not table.titles[fields["close"]].isupper())
+    )
+    if not values and not has_close:
+        values = figures
         if not values:
             raise InputError(f"{table.label}: there is no column of prices. Its columns are {table.listed()}.")
-        if len(values) > 1 and (ids or fields):
+        if len(values) > 1 and (ids or any(not table.titles[column].isupper() for column in fields.values())):
             ask_for(table, f"the closing price could be {either(table, values)}", "--value-column", values[:1])
+    if (
+        len(values) == 1
+        and not ids
+        and TICKER_IN_NAME.fullmatch(table.titles[values[0]])
+        and values[0] not in fields.values()
+    ):
+        return table, date, {table.title(values[0]): {"close": values[0]}}
     if len(values) > 1:
         return table, date, {table.title(column): {"close": column} for column in values}
     # Open, high and low would not be on the basis of a column that the user chose.
@@ -114,7 +132,16 @@ def _fields(table: Table, among: list[str], strict: bool = True) -> dict[str, st
 
 
 def _ticker_columns(table: Table, settings: ReadSettings) -> list[str]:
-    return list(map(table.find, settings.id_columns or ())) or names.surest(table.titles, TICKER_COLUMNS)[:1]
+    return (
+        list(map(table.find, settings.id_columns or ()))
+        or [
+            column
+            for column in names.surest(table.titles, TICKER_COLUMNS)
+            if not (
+                table.titles[column].isupper() and table.is_mostly(column, lambda text: is_number(text) and "." in text)
+            )
+        ][:1]
+    )
 
 
 def _parts(
@@ -168,26 +195,13 @@ def _ticker_from_name(label: str, only_stored: str | None) -> str:
 
 
 def _by_ticker(parts: list[_Part], notes: list[str]) -> Bars:
-    """Files that continue each other are joined. Rival histories of one ticker stay apart, under their files' names."""
-    tickers_in = Counter(part.file for part in parts)
-    by_ticker: dict[str, list[_Part]] = {}
-    for part in sorted(parts, key=lambda part: part.bars.index[-1]):
-        by_ticker.setdefault(part.ticker, []).append(part)
+    """Files of one ticker are joined as if they had come night by night."""
     bars: Bars = {}
-    for ticker, (first, *later) in by_ticker.items():
-        dates = pd.Index(np.concatenate([part.bars.index for part in (first, *later)]))
-        if later and dates.duplicated().sum() > min(len(part.bars) for part in (first, *later)) / 2:
-            own = {_stem(part.file) + f"_{ticker}" * (tickers_in[part.file] > 1): part.bars for part in (first, *later)}
-            if len(own) <= len(later):
-                raise InputError(
-                    f"{first.file} and {later[0].file} both hold {ticker!r} on the same dates. Remove one."
-                )
-            notes.append(
-                f"Several files hold {ticker!r} on the same dates, and are kept apart: {named(np.array(list(own)), 9)}."
-            )
-            bars |= own
-            continue
-        bars[ticker] = first.bars
-        for part in later:
-            bars[ticker] = join_bases(bars[ticker], part.bars, f"{part.file}: {ticker!r}", first.file, notes)
+    files: dict[str, str] = {}
+    for part in sorted(parts, key=lambda part: part.bars.index[-1]):
+        ticker, own = part.ticker, part.bars
+        bars[ticker] = (
+            join_bases(bars[ticker], own, f"{part.file}: {ticker!r}", files[ticker], notes) if ticker in bars else own
+        )
+        files[ticker] = part.file
     return bars

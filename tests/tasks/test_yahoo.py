@@ -21,6 +21,7 @@ FAULTS = [
     (429, "Too Many Requests"),
     (500, "<html>Error</html>"),
     (500, BROKEN),
+    (401, BROKEN),
     (200, "Will be right back"),
     (None, ""),
 ]
@@ -96,7 +97,7 @@ def test_a_null_bar_is_no_price(yahoo):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_passing_fault_is_retried_after_longer_and_longer_pauses(yahoo, pauses, fault):
-    yahoo.faults["MSFT"] = [fault] * (4 if fault[0] in (429, 500) else 2)  # yfinance asks twice on an error status
+    yahoo.faults["MSFT"] = [fault] * (4 if fault[0] in (401, 429, 500) else 2)  # yfinance asks twice on an error status
     quotes = client.fetch(["MSFT", "NVDA"])
     assert set(quotes.bars) == {"MSFT", "NVDA"} and not quotes.notes
     assert pauses == list(client.PAUSES[:2])
@@ -123,7 +124,7 @@ def test_an_unknown_ticker_is_named_and_the_others_go_on(night, pauses):
 def test_a_ticker_that_fails_tonight_stays_stored_but_is_not_forecast(night, yahoo):
     night("MSFT,NVDA")
     yahoo.faults["MSFT"] = [FAULTS[0]] * 99
-    problem, stored = night("MSFT,NVDA")
+    problem, stored = night("MSFT,NVDA", calendar="msft=XNYS")
     assert list(problem.panel.ids) == ["NVDA"] and set(stored["unique_id"]) == {"MSFT", "NVDA"}
     assert "Left out: 'MSFT' could not be fetched: Yahoo limited the rate." in problem.notes
 

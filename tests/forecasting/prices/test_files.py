@@ -25,7 +25,7 @@ BARS = BARS.assign(Open=BARS["Close"] - 1, High=BARS["Close"] + 2, Low=BARS["Clo
         ("GOOG_yfinance_download.csv", 1, 501, ("GOOG", "2025-12-09", 317.75)),
         ("GOOG_yfinance_history.csv", 1, 5_111, ("GOOG", "2024-12-06", 176.490005)),
         ("sp500_2013_2018.csv.gz", 101, 124_047, ("XYL", "2018-02-07", 71.79)),
-        ("", 109, 141_766, ("XYL", "2018-02-07", 71.79)),
+        ("", 106, 140_506, ("XYL", "2018-02-07", 71.79)),
     ],
 )
 def test_every_real_file_is_read_as_prices(file, tickers, rows, last):
@@ -56,6 +56,17 @@ def test_closes_alone_are_prices_when_that_is_said():
         assert forecasting.inspect(source, kind="prices").bars["T1"]["close"].tolist() == wide["T1"].tolist()
     with pytest.raises(InputError, match="these are market prices"):
         forecasting.inspect(BARS, kind="sales")
+
+
+def test_a_ticker_may_be_called_anything():
+    tickers = ["AAPL", "DOW", "ID", "LOW", "MA", "MO", "OPEN", "TXN", "Y"]
+    assert list(forecasting.inspect(random_walks(9, 30).set_axis(tickers, axis=1), kind="prices").bars) == tickers
+
+
+def test_a_folders_updates_continue_their_ticker(tmp_path):
+    BARS[:55].to_csv(tmp_path / "M&M.NS_2021-03-19.csv")
+    BARS[51:56].to_csv(tmp_path / "M&M.NS_2021-03-22.csv")
+    assert {ticker: len(bars) for ticker, bars in forecasting.inspect(tmp_path).bars.items()} == {"M&M.NS": 56}
 
 
 def test_a_missing_day_is_never_a_price_of_zero(tmp_path):
@@ -159,9 +170,17 @@ def test_a_dividend_rebases_and_a_correction_does_not(ingest):
     np.testing.assert_allclose(closes, 0.99 * BARS["Close"].mask(BARS.index == BARS.index[20], 101))
 
 
+@pytest.mark.parametrize("row", [20, 59])
+def test_a_slip_is_mended_and_not_taken_for_a_split(ingest, row):
+    ingest(BARS.mul(np.where(np.arange(60) == row, 10, 1), axis=0))
+    stored = ingest(BARS[["Close"]][row : row + 1], kind="prices")
+    assert stored["close"].tolist() == BARS["Close"].tolist() and stored["open"].notna().all()
+
+
 def test_another_share_or_sales_are_not_merged_in(ingest):
     ingest(BARS[:50])
-    with pytest.raises(InputError, match="not by one factor"):
-        ingest(BARS[30:].mul(np.linspace(1, 2, 30), axis=0))
+    for factors in (np.r_[[np.nan] * 20, [0.97] * 10, [1] * 30], random_walks(1, 60, seed=1)["T0"].to_numpy()):
+        with pytest.raises(InputError, match="not by one factor"):
+            ingest(BARS.mul(factors, axis=0).dropna())
     with pytest.raises(InputError, match=r"holds prices, and .* is read as sales"):
         ingest(poisson_table().set_index("ds"))

@@ -95,7 +95,8 @@ def test_a_rival_that_fails_is_left_out_and_the_walk_publishes():
 
 
 def test_a_price_that_never_moves_is_forecast_to_stay():
-    night = forecasting.run(random_walks(1, 80) * 0 + 5, kind="prices", models="mlp,lightgbm,ensemble")
+    night = forecasting.run(random_walks(1, 80) * 0 + 5, kind="prices", models="mlp,lightgbm,ensemble", horizon=2)
+    assert night.champion == "naive"
     np.testing.assert_allclose(night.forecasts[["mean", "q05", "q95"]], 5, rtol=0.01)
 
 
