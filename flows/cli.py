@@ -9,13 +9,16 @@ from typing import Any
 import click
 from pydantic import BaseModel
 
-from forecasting.errors import InputError, NoModelError, ServiceError
+from forecasting.errors import CheckError, InputError, NoModelError, ServiceError
 from forecasting.settings import PATHS, Ingest, Kind, Place, Settings, WhatIf, make_settings, read_config
 
 BAD_INPUT, FAILED = 2, 1
 METAVARS = {
     **dict.fromkeys(PATHS, "FILE"),
-    **dict.fromkeys(("horizon", "seed", "lead_time", "review_period", "tune_seconds", "lags", "epochs"), "N"),
+    **dict.fromkeys(
+        ("horizon", "seed", "lead_time", "review_period", "retrain_every", "max_age", "tune_seconds", "lags", "epochs"),
+        "N",
+    ),
     **dict.fromkeys(
         ("holding_cost", "stockout_cost", "dropout", "hidden_rule", "fill_rate", "waste_cost", "unit_cost"), "X"
     ),
@@ -27,6 +30,7 @@ METAVARS = {
     **dict.fromkeys(("models", "tickers", "id_columns", "value_column"), "A,B"),
     **dict.fromkeys(("date_column", "sheet", "encoding", "calendar"), "NAME"),
     "query": "SQL",
+    "webhook": "URL",
     "freq": "D|W|M",
     "week_start": "DAY",
 }
@@ -90,9 +94,9 @@ def ingest(config: str | None, **flags: Any) -> None:
     """Add SOURCE to the stored history, with no training."""
     with _exit_on_error():
         settings = _settings(Ingest, config, flags)
-        from flows.history import add_source
+        from flows.history import store_source
 
-        add_source(settings)
+        store_source(settings)
 
 
 @main.command(params=_setting_flags(Place))
@@ -112,6 +116,39 @@ def restore(state: str | None, **flags: Any) -> None:
         from flows.history import restore_state
 
         restore_state(make_settings(Place, _given(flags)), state)
+
+
+@main.command(params=_setting_flags(Place)[:1])
+@click.option("--config", metavar="FILE", help="The data sets. Default: ./nightcast.toml, or else the demo.")
+@click.option("--prefect-port", type=click.IntRange(1, 65_535), default=4200, show_default=True, metavar="N")
+@click.option("--mlflow-port", type=click.IntRange(1, 65_535), default=5000, show_default=True, metavar="N")
+def serve(config: str | None, prefect_port: int, mlflow_port: int, **flags: Any) -> None:
+    """Run every data set each night, and serve the Prefect and MLflow UIs on loopback."""
+    with _exit_on_error():
+        from flows.serve import serve
+
+        path = Path(config or "nightcast.toml")
+        serve(make_settings(Place, _given(flags)), path if config or path.exists() else None, prefect_port, mlflow_port)
+
+
+@main.command(params=_setting_flags(Place, with_defaults=False))
+def status(**flags: Any) -> None:
+    """Show each data set's last success, data age, champion and live accuracy. Exits 1 if something is wrong."""
+    with _exit_on_error():
+        from flows.status import show_status
+
+        sys.exit(0 if show_status(make_settings(Place, _given(flags))) else FAILED)
+
+
+@main.command(params=_setting_flags(Place, with_defaults=False))
+@click.argument("run", required=False)
+@click.option("--release", is_flag=True, help="Only end an earlier rollback's hold on the champion.")
+def rollback(run: str | None, release: bool, **flags: Any) -> None:
+    """Go back to the previous publication and its champion, or to those of RUN. That champion then stays."""
+    with _exit_on_error():
+        from flows.status import roll_back
+
+        roll_back(make_settings(Place, _given(flags)), run, release)
 
 
 @main.command(params=_setting_flags(WhatIf, with_defaults=False))
@@ -148,6 +185,6 @@ def _exit_on_error() -> Iterator[None]:
     except MemoryError:
         click.echo("Error: there is not enough memory for this data set.", err=True)
         sys.exit(FAILED)
-    except (InputError, NoModelError, ServiceError, OSError) as error:
+    except (InputError, CheckError, NoModelError, ServiceError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

@@ -9,6 +9,7 @@ from prefect.runtime import deployment
 from forecasting.data.sources.address import expand, is_relative, redact
 from forecasting.errors import InputError
 from forecasting.settings import PATHS, Place
+from forecasting.upkeep.settings import hidden_url
 
 
 class DiscreetFlow(Flow):
@@ -17,7 +18,10 @@ class DiscreetFlow(Flow):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         def hidden(value: Any) -> Any:
             if isinstance(value, dict):
-                return {key: hidden(inner) for key, inner in value.items()}
+                return {
+                    key: hidden_url(inner) if key == "webhook" and inner else hidden(inner)
+                    for key, inner in value.items()
+                }
             return redact(value) if isinstance(value, str) else value
 
         return hidden(super().serialize_parameters(parameters))

@@ -31,7 +31,8 @@ def prefect_api(home: Path, meanwhile: Callable[[], object]) -> Iterator[None]:
         if not _answers(seconds=10):
             server = urlsplit(url).netloc.rpartition("@")[2]
             raise ServiceError(f"The Prefect server at {server} (PREFECT_API_URL) does not answer.")
-        yield
+        with _noticing_loss("The Prefect server (PREFECT_API_URL)"):
+            yield
         return
 
     folder = home / "prefect"
@@ -42,8 +43,20 @@ def prefect_api(home: Path, meanwhile: Callable[[], object]) -> Iterator[None]:
             meanwhile()
             if not _answers(START_SECONDS):
                 raise ServiceError(f"The embedded Prefect server did not start: see {folder / 'server.log'}.")
+        running.enter_context(_noticing_loss(f"The embedded Prefect server (see {folder / 'server.log'})"))
         running.callback(_wait_until_recorded)
         yield
+
+
+@contextmanager
+def _noticing_loss(server: str) -> Iterator[None]:
+    import httpx
+
+    try:
+        yield
+    except httpx.HTTPError as error:
+        cause = f"{server} failed during the run ({type(error).__name__})."
+        raise ServiceError(f"{cause} `nightcast status` says whether the run had published.") from None
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The commands that look at a source, or at the stored history. They need no service."""
 
-from datetime import date
 from pathlib import Path
 
 import click
@@ -11,9 +10,8 @@ from forecasting.kinds import look_at
 from forecasting.settings import Ingest, Place
 from forecasting.store.dataset import existing_dataset
 from forecasting.store.history import read_state, restore
-from forecasting.store.intake import Intake, keep, take_in
 from forecasting.store.tables import write_csv
-from tasks.preparing import fetch_tickers
+from tasks.preparing import add_source, fetch_tickers
 
 
 def show_reading(settings: Ingest, out: str | None) -> None:
@@ -32,17 +30,8 @@ def show_reading(settings: Ingest, out: str | None) -> None:
         click.echo(f"\nClean table: {path}, {len(table):,} rows")
 
 
-def add_source(settings: Ingest) -> None:
-    if not (settings.source or settings.tickers):
-        raise InputError("Give a SOURCE to add.")
-
-    def read() -> tuple[Intake, None]:
-        intake = take_in(settings, date.today(), fetch_tickers(settings))
-        if intake.history.objections:
-            raise InputError(intake.history.objections[0])
-        return intake, None
-
-    intake, _, version = keep(*read(), again=read)
+def store_source(settings: Ingest) -> None:
+    intake, version = add_source(settings)
     _print(intake.history.heading, intake.history.notes)
     click.echo(f"\nThe history of {intake.dataset.name} is {'now' if intake.is_new else 'still'} {version}.")
 

@@ -5,14 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from prefect.runtime import flow_run
+from prefect.states import Cancelled
 
 from flows.deployed import nightcast_flow, require_absolute_paths
 from forecasting.contest import Result
-from forecasting.settings import Settings
+from forecasting.settings import Ingest, Settings
+from forecasting.store.intake import find_dataset
+from tasks.alerts import alerting
 from tasks.compete import build_dataset, compete, crown_champion, tune
-from tasks.ingest import ingest
-from tasks.publish import publish
+from tasks.ingest import ingest, ingest_alone
+from tasks.publish import publish, tidy_up
 from tasks.tracking import track_night
+from tasks.turns import taking_turn
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,29 @@ class Published:
 
 
 @nightcast_flow("nightcast")
-def nightly(settings: Settings) -> Published:
+def nightly(settings: Settings) -> Any:
     """Ingest sales or prices, let the models compete on a backtest, and publish the champion's forecasts and orders."""
+    scheduled = "auto-scheduled" in flow_run.tags
+    with alerting(settings):
+        require_absolute_paths(settings)
+        with taking_turn(find_dataset(settings), scheduled) as is_needed:
+            if not is_needed:
+                return Cancelled(name="Skipped", message="A later run has already caught up on this night.")
+            ingested = ingest(settings, scheduled)
+            contest = build_dataset(ingested)
+            with track_night(ingested, contest.problem) as tracked:
+                if settings.tune:
+                    tune(contest, ingested.dataset, tracked)
+                for name in ingested.problem.models:
+                    compete.with_options(task_run_name=name)(contest, name, tracked)
+                night = crown_champion(contest)
+                folder = publish(night, contest, ingested, tracked)
+                tidy_up(ingested, tracked)
+            return Published(night, folder)
+
+
+@nightcast_flow("nightcast-ingest")
+def ingest_only(settings: Ingest) -> str:
+    """Add a source to the stored history. Nothing is trained or published."""
     require_absolute_paths(settings)
-    ingested = ingest(settings, scheduled="auto-scheduled" in flow_run.tags)
-    competition = build_dataset(ingested)
-    with track_night(ingested) as tracked:
-        if settings.tune:
-            tune(competition, ingested.dataset, tracked)
-        for name in ingested.problem.models:
-            compete.with_options(task_run_name=name)(competition, name, tracked)
-        night = crown_champion(competition)
-        return Published(night, publish(night, ingested, tracked))
+    return ingest_alone(settings)

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 from flows.embedded import prefect_api
 from forecasting.settings import Settings, WhatIf
+from tasks.alerts import alerting
 from tasks.preparing import prepare
 
 if TYPE_CHECKING:
@@ -27,6 +28,11 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def run_once(settings: Settings) -> None:
+    with alerting(settings):
+        _run(settings)
+
+
+def _run(settings: Settings) -> None:
     intake, problem = prepare(settings)
     dataset = intake.dataset
 

@@ -63,7 +63,19 @@ def _frames(sales: "Source", settings: dict[str, Any], *keys: str) -> dict[str, 
     """Take the tables out of the settings."""
     if sales is None:
         raise InputError("sales is None: give a DataFrame or a path.")
-    for key in ("source", "home", "name", "write_lagged", "stock_is_current", "replace", "new_items", "tickers"):
+    from forecasting.upkeep.settings import UpkeepSettings
+
+    for key in (
+        *UpkeepSettings.model_fields,
+        "source",
+        "home",
+        "name",
+        "write_lagged",
+        "stock_is_current",
+        "replace",
+        "new_items",
+        "tickers",
+    ):
         if key in settings:
             raise InputError(f"{key} is a setting of the nightly flow. The library fetches and stores nothing.")
     return {"source": sales, **{key: settings.pop(key, None) for key in keys}}

@@ -1,7 +1,5 @@
 """The contest on sales, whose champion also orders."""
 
-from copy import deepcopy
-
 import numpy as np
 
 from forecasting.contest import Contest
@@ -17,17 +15,23 @@ class Competition(Contest[Trial]):
     problem: Problem
     backtest: Backtest
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem, Backtest(problem.panel, problem.inventory.terms, problem.windows, problem.horizon))
+    def __init__(self, problem: Problem, backtest: Backtest | None = None) -> None:
+        terms = problem.inventory.terms
+        super().__init__(problem, backtest or Backtest(problem.panel, terms, problem.windows, problem.horizon))
 
     def conclude(self) -> Night:
         """Choose the champion, let it learn from all the data, and have it forecast and order."""
-        problem, panel, inventory = self.problem, self.problem.panel, self.problem.inventory
+        problem, panel, inventory, costed = (
+            self.problem,
+            self.problem.panel,
+            self.problem.inventory,
+            self.backtest.costed,
+        )
         while self.trials:
-            champion, reason = choose_champion(self.trials, inventory.terms, inventory.costs_given)
+            terms = inventory.terms.select(costed)
+            champion, reason = self.sitting_champion() or choose_champion(self.trials, terms, inventory.costs_given)
             try:
-                model = deepcopy(champion.model)
-                model.update(panel)
+                model = self.ready_to_publish(champion.model)
                 forecast = forecast_in_shards(model, panel, np.array([panel.length]))
                 recent = self.backtest.rehearse(model, panel)
             except Exception as error:
@@ -36,5 +40,7 @@ class Competition(Contest[Trial]):
             outlook = Outlook(champion.name, panel.ids, forecast, champion.rehearsal, champion.forecast, recent)
             references, plan = self.backtest.references(), outlook.plan(inventory)
             notes = [*problem.notes, *self.notes]
-            return Night(problem, self.trials, self.failures, reason, model, forecast, notes, references, outlook, plan)
+            return Night(
+                problem, self.trials, self.failures, reason, model, forecast, notes, references, outlook, plan, costed
+            )
         raise NoModelError("Every model failed. " + " ".join(f"{name}: {why}." for name, why in self.failures.items()))

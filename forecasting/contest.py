@@ -1,9 +1,10 @@
 """What sales and prices share once the inputs are read: tuning, trying each model, and the form of the result."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Runner(Protocol[T]):
 
 
 @dataclass(frozen=True, repr=False)
-class Result(ABC, Generic[T]):
+class Result(Generic[T]):
     """A finished run. Its tables are those that are published."""
 
     problem: Task
@@ -41,9 +42,8 @@ class Result(ABC, Generic[T]):
         return f"<Night: {self.problem.describe()}; champion {self.champion}>"
 
     @property
-    @abstractmethod
     def dates_ahead(self) -> np.ndarray:
-        """`[H]`, or `[N, H]` where series differ."""
+        return self.problem.dates_ahead
 
     @property
     def champion(self) -> str:
@@ -59,11 +59,7 @@ class Result(ABC, Generic[T]):
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
-        forecast = self.forecast
-        quantiles = {name: forecast.quantiles[..., at].ravel() for at, name in enumerate(QUANTILE_COLUMNS)}
-        ids = pd.array(self.problem.panel.ids, dtype=str).repeat(forecast.horizon)
-        dates = np.broadcast_to(self.dates_ahead.astype("datetime64[ms]"), forecast.mean[:, 0].shape).ravel()
-        return pd.DataFrame({"unique_id": ids, "ds": dates, "mean": forecast.mean.ravel(), **quantiles})
+        return forecast_table(self.problem.panel.ids, self.dates_ahead, self.forecast)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -73,6 +69,13 @@ class Result(ABC, Generic[T]):
         )
 
 
+def forecast_table(ids: np.ndarray, dates: np.ndarray, forecast: Forecast) -> pd.DataFrame:
+    quantiles = {name: forecast.quantiles[..., at].ravel() for at, name in enumerate(QUANTILE_COLUMNS)}
+    dates = np.broadcast_to(dates.astype("datetime64[ms]"), forecast.mean[:, 0].shape).ravel()
+    items = pd.array(ids, dtype=str).repeat(forecast.horizon)
+    return pd.DataFrame({"unique_id": items, "ds": dates, "mean": forecast.mean.ravel(), **quantiles})
+
+
 class Contest(ABC, Generic[T]):
     def __init__(self, problem: Task, backtest: Runner[T]) -> None:
         self.problem, self.backtest = problem, backtest
@@ -80,6 +83,8 @@ class Contest(ABC, Generic[T]):
         self.failures: dict[str, str] = {}
         self.tuning: Tuning | None = None
         self.notes: list[str] = []
+        self.stored: dict[str, Forecaster] | None = None  # for a warm start
+        self.incumbent: tuple[str, str] | None = None  # a champion that earlier nights decided on, and why
 
     @abstractmethod
     def conclude(self) -> Result[T]:
@@ -105,19 +110,39 @@ class Contest(ABC, Generic[T]):
 
     def try_model(self, name: str) -> T | None:
         """One model's failure, whatever it is, is recorded and must not cost the night its orders."""
-        settings = self.problem.settings
-        options = {**settings.options_for(name), **(self.tuning.options.get(name, {}) if self.tuning else {})}
-        if self.problem.panel.are_prices and name in FOR_PRICES:
-            options["prices"] = True
+        if name in self.failures:  # in the training that a warm start builds on
+            return None
         try:
-            model = create_model(name, self.problem.horizon, settings.seed, **options)
-            if isinstance(model, Ensemble):
-                model.members = [trial.model for trial in self.trials]
-            self.trials.append(self.backtest.run(model))
+            self.trials.append(self.backtest.run(self.stored[name] if self.stored else self._new_model(name)))
         except Exception as error:
             self.leave_out(name, error)
             return None
         return self.trials[-1]
+
+    def options_for(self, name: str) -> dict[str, Any]:
+        options = {
+            **self.problem.settings.options_for(name),
+            **(self.tuning.options.get(name, {}) if self.tuning else {}),
+        }
+        return {**options, "prices": True} if self.problem.panel.are_prices and name in FOR_PRICES else options
+
+    def _new_model(self, name: str) -> Forecaster:
+        model = create_model(name, self.problem.horizon, self.problem.settings.seed, **self.options_for(name))
+        if isinstance(model, Ensemble):
+            model.members = [trial.model for trial in self.trials]
+        return model
+
+    def sitting_champion(self) -> tuple[T, str] | None:
+        """The incumbent and the reason for it, unless it has failed tonight."""
+        name, reason = self.incumbent or (None, "")
+        return next(((trial, reason) for trial in self.trials if trial.name == name), None)
+
+    def ready_to_publish(self, model: Forecaster) -> Forecaster:
+        """Having learnt from all the data, as a stored one has."""
+        if not self.stored:
+            model = deepcopy(model)
+            model.update(self.problem.whole)
+        return model
 
     def leave_out(self, name: str, error: Exception) -> None:
         self.trials = [trial for trial in self.trials if trial.name != name]

@@ -11,3 +11,7 @@ class ServiceError(RuntimeError):
 
 class NoModelError(RuntimeError):
     """Every model failed, so there is nothing to publish."""
+
+
+class CheckError(RuntimeError):
+    """The data or the forecasts are too unlike what came before to be trusted without a look."""

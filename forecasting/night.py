@@ -27,11 +27,7 @@ class Night(Result[Trial]):
     references: dict[str, Costs]
     outlook: Outlook
     plan: Plan
-
-    @property
-    def dates_ahead(self) -> np.ndarray:
-        panel = self.problem.panel
-        return panel.calendar.dates(panel.length + np.arange(self.forecast.horizon))
+    costed: np.ndarray | slice  # the items that the costs are for
 
     @property
     def scores(self) -> dict[str, float]:
@@ -51,13 +47,13 @@ class Night(Result[Trial]):
     @cached_property
     def costs(self) -> pd.DataFrame:
         inventory = self.problem.inventory
-        costs = compare_costs(self._costs_by_name, inventory.terms)
+        costs = compare_costs(self._costs_by_name, inventory.terms.select(self.costed))
         costs.insert(5, "default_costs", inventory.default_costs is not None)
         return costs
 
     @cached_property
     def item_costs(self) -> pd.DataFrame:
-        return costs_by_item(self._costs_by_name, self.problem.panel.ids)
+        return costs_by_item(self._costs_by_name, self.problem.panel.ids[self.costed])
 
     @cached_property
     def service_curve(self) -> pd.DataFrame:

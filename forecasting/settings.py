@@ -16,10 +16,12 @@ from forecasting.errors import InputError
 from forecasting.inventory.settings import Amount, TermSettings, order_weekdays
 from forecasting.models.presets import PRESETS
 from forecasting.models.registry import DEFAULT_FIELD, ENSEMBLE, FORECASTERS
+from forecasting.upkeep.settings import UpkeepSettings
 
 NAME = re.compile(r"\w[\w.-]{0,99}")
 PATHS = ("source", "home", "future", "in_stock", "items", "open_orders")
 
+SCHEDULE_KEYS = ("cron", "timezone")  # in a config file, for `nightcast serve`
 PRESET_OPTIONS = ("lags", "scaling", "activation", "dropout", "epochs", "hidden_rule")
 
 Kind = TypeVar("Kind", bound=BaseModel)
@@ -52,7 +54,7 @@ class WhatIf(TermSettings, Place):
     """Other terms to try on a data set's latest forecasts. What is left empty stays as it was published."""
 
 
-class Settings(TermSettings, Ingest):
+class Settings(UpkeepSettings, TermSettings, Ingest):
     """What to forecast, and on which terms to order."""
 
     country: str | None = Field(None, description="Whose public holidays to learn from, such as VN, DE or US-CA.")
@@ -188,7 +190,20 @@ def make_settings(kind: type[Kind], values: dict[str, Any], place: str | None = 
 
 
 def read_config(path: Path, name: str | None) -> dict[str, Any]:
-    """One data set's table of a TOML file. Its paths are relative to the file."""
+    """One data set's table of a TOML file, without its schedule."""
+    tables = _tables(path)
+    if name is None and len(tables) == 1:
+        (name,) = tables
+    if name is None or name not in tables:
+        raise InputError(f"{path}: pass --name with one of its data sets: {', '.join(tables) or 'it has none'}.")
+    return {key: value for key, value in _resolved(path, name, tables[name]).items() if key not in SCHEDULE_KEYS}
+
+
+def read_configs(path: Path) -> dict[str, dict[str, Any]]:
+    return {name: _resolved(path, name, table) for name, table in _tables(path).items()}
+
+
+def _tables(path: Path) -> dict[str, Any]:
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -196,12 +211,13 @@ def read_config(path: Path, name: str | None) -> dict[str, Any]:
     for key, table in tables.items():
         if not isinstance(table, dict):
             raise InputError(f"{path}: {key} must be inside a data set's table, such as [shop].")
-    if name is None and len(tables) == 1:
-        (name,) = tables
-    if name not in tables:
-        raise InputError(f"{path}: pass --name with one of its data sets: {', '.join(tables) or 'it has none'}.")
-    values = {"name": name, **tables[name]}
-    make_settings(Settings, values, f"{path}, [{name}]")
+    return tables
+
+
+def _resolved(path: Path, name: str, table: dict[str, Any]) -> dict[str, Any]:
+    """Checked, and with its paths taken from the file's folder."""
+    values = {"name": name, **table}
+    make_settings(Settings, {key: values[key] for key in values if key not in SCHEDULE_KEYS}, f"{path}, [{name}]")
     if "chronos_model" in values and (path.parent / values["chronos_model"]).is_dir():
         values["chronos_model"] = str(path.parent / values["chronos_model"])
     for key in values.keys() & set(PATHS):

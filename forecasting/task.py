@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from forecasting.data.lagged import lagged_rows
@@ -36,6 +37,16 @@ class Task(ABC):
     @abstractmethod
     def resolved_terms(self) -> dict[str, Any]:
         """The horizon and terms in force, defaults included."""
+
+    @property
+    def whole(self) -> Panel:
+        """The panel with every series' latest period last."""
+        return self.panel
+
+    @property
+    def dates_ahead(self) -> np.ndarray:
+        """`[H]`, or `[N, H]` where series differ."""
+        return self.panel.calendar.dates(self.panel.length + np.arange(self.horizon))
 
     @property
     def models(self) -> list[str]:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
+
 from forecasting.contest import Contest, Result
-from forecasting.kinds import contest_for
 from forecasting.store.dataset import Dataset
 from forecasting.store.tuning import read_tuning, store_tuning
 from tasks.ingest import Ingested
@@ -13,15 +14,20 @@ from tasks.tracking import TrackedNight
 
 @step
 def build_dataset(ingested: Ingested) -> Contest[Any]:
-    competition, splits = contest_for(ingested.problem), ingested.problem.splits()
+    tonight, published = ingested.tonight, ingested.dataset.published
+    tonight.score(lambda: (pd.read_parquet(published.root / run / "forecasts.parquet") for run in published.names()))
+    contest = tonight.contest(read_tuning(ingested.dataset.tuning))
+    splits = contest.problem.splits()
+    announce(tonight.training)
     announce(
         f"Training to {splits['train'][1]}, validating to {splits['validation'][1]}, "
-        f"then backtesting from {len(competition.backtest.origins)} origins"
+        f"then backtesting from {len(contest.backtest.origins)} origins"
+        if tonight.why_retrain
+        else f"The backtest now runs from {splits['test'][0]} to {splits['test'][1]}"
     )
-    if tuning := read_tuning(ingested.dataset.tuning):
-        competition.use_tuning(tuning)
-        announce(f"  {competition.notes[0]}")
-    return competition
+    for note in contest.notes:
+        announce(f"  {note}")
+    return contest
 
 
 @step
@@ -49,5 +55,5 @@ def compete(competition: Contest[Any], name: str, tracked: TrackedNight) -> None
 
 @step
 def crown_champion(competition: Contest[Any]) -> Result[Any]:
-    announce("Letting the champion learn from all the data")
+    announce("Forecasting with the champion" if competition.stored else "Letting the champion learn from all the data")
     return competition.conclude()

@@ -1,18 +1,22 @@
-"""Reading the source and keeping it."""
+"""Reading the source, checking it and keeping it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from datetime import date
 
 from forecasting.problem import Problem
-from forecasting.settings import Settings
+from forecasting.settings import Ingest, Settings
+from forecasting.store.attempts import held_champion
 from forecasting.store.dataset import Dataset
 from forecasting.store.intake import Intake, keep
+from forecasting.store.memory import read_memory
 from forecasting.store.stock_check import check_stock
 from forecasting.task import Task
-from tasks.preparing import prepare
+from forecasting.upkeep.memory import Memory
+from forecasting.upkeep.tonight import Tonight
+from tasks.preparing import add_source, prepare
 from tasks.step import announce, step
 
 _already_read: ContextVar[tuple[Intake, Task] | None] = ContextVar("already_read", default=None)
@@ -20,10 +24,15 @@ _already_read: ContextVar[tuple[Intake, Task] | None] = ContextVar("already_read
 
 @dataclass(frozen=True)
 class Ingested:
-    problem: Task
+    tonight: Tonight
     dataset: Dataset
     version: str  # of the stored history
-    stock_count: dict[str, str] | None
+    stock_count: dict[str, str] | None = None
+    max_age: int | None = None
+
+    @property
+    def problem(self) -> Task:
+        return self.tonight.problem
 
 
 @contextmanager
@@ -38,12 +47,38 @@ def already_read(intake: Intake, problem: Task) -> Iterator[None]:
 
 @step
 def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
-    read = partial(prepare, settings, scheduled)
-    intake, problem, version = keep(*(_already_read.get() or read()), again=read)
-    stock_count = None
-    if isinstance(problem, Problem):
-        problem, stock_count = check_stock(intake.dataset.published, problem, scheduled)
-    announce(f"Read {intake.dataset.name}, stored as {version}")
-    for line in problem.summary:
+    """Data that fails a check is not stored."""
+
+    def checked(intake: Intake, problem: Task) -> tuple[Intake, Ingested]:
+        dataset, stock_count, is_dated = intake.dataset, None, scheduled and intake.source is not None
+        if isinstance(problem, Problem):
+            problem, stock_count = check_stock(dataset.published, problem, scheduled)
+        tonight = Tonight(problem, _remembered(dataset), held_champion(dataset))
+        tonight.check_data(date.today(), is_dated)
+        return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated))
+
+    first = checked(*(_already_read.get() or prepare(settings, scheduled)))
+    _, ingested, version = keep(*first, again=lambda: checked(*prepare(settings, scheduled)))
+    announce(f"Read {ingested.dataset.name}, stored as {version}")
+    for line in (*ingested.problem.summary, *ingested.tonight.notes):
         announce(f"  {line}")
-    return Ingested(problem, intake.dataset, version, stock_count)
+    return replace(ingested, version=version)
+
+
+@step
+def ingest_alone(settings: Ingest) -> str:
+    intake, version = add_source(settings)
+    for line in (*intake.history.heading, *intake.history.notes, f"The history of {intake.dataset.name} is {version}."):
+        announce(line)
+    return version
+
+
+def _remembered(dataset: Dataset) -> Memory | None:
+    """What the latest publication's night left. It can all be learnt again, so damage costs only time."""
+    if (run := dataset.published.current) is None:
+        return None
+    try:
+        return read_memory(dataset.memories.root / run)
+    except Exception as error:
+        announce(f"The stored models cannot be read, and are trained afresh: {error}")
+        return None

@@ -4,10 +4,11 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from forecasting.data.settings import IngestSettings
+from forecasting.errors import InputError
 from forecasting.kinds import read_problem
 from forecasting.prices.bars import Quotes
-from forecasting.settings import Settings
-from forecasting.store.intake import Intake, take_in
+from forecasting.settings import Ingest, Settings
+from forecasting.store.intake import Intake, keep, take_in
 
 if TYPE_CHECKING:
     from forecasting.task import Task
@@ -19,6 +20,21 @@ def fetch_tickers(settings: IngestSettings) -> Quotes | None:
     from tasks.yahoo import fetch  # slow to import
 
     return fetch(settings.tickers)
+
+
+def add_source(settings: Ingest) -> tuple[Intake, str]:
+    """Store it, with no run. Returns the history's version too."""
+    if not (settings.source or settings.tickers):
+        raise InputError("Give a SOURCE to add.")
+
+    def read() -> tuple[Intake, None]:
+        intake = take_in(settings, date.today(), fetch_tickers(settings))
+        if intake.history.objections:
+            raise InputError(intake.history.objections[0])
+        return intake, None
+
+    intake, _, version = keep(*read(), again=read)
+    return intake, version
 
 
 def prepare(settings: Settings, scheduled: bool = False) -> tuple[Intake, "Task"]:

@@ -1,26 +1,36 @@
 """A night in MLflow: a parent run, and a child for each model with the same names for the same things."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
 from forecasting.contest import Result
+from forecasting.errors import ServiceError
 from forecasting.evaluation.trial import Entry
 from forecasting.evaluation.tuning import Tuning
+from forecasting.store.attempts import home_id
+from forecasting.store.records import read_record
 from forecasting.store.versions import new_version
+from forecasting.task import Task
+from forecasting.upkeep import live
 from tasks.ingest import Ingested
-from tasks.mlflow_store import open_experiment
+from tasks.mlflow_store import FILES, open_experiment
+from tasks.registry import crown
 
 
 class TrackedNight:
-    def __init__(self, client: MlflowClient, experiment: str, ingested: Ingested) -> None:
+    def __init__(self, client: MlflowClient, experiment: str, ingested: Ingested, problem: Task) -> None:
+        self.problem = problem
         self.client, self.experiment, self.ingested = client, experiment, ingested
         self.run_name = new_version()
         self.run_id = ""
@@ -29,8 +39,9 @@ class TrackedNight:
     @contextmanager
     def run(self, name: str, tags: dict[str, str]) -> Iterator[str]:
         """A run that carries the night's data and terms, and ends as failed if the block does."""
-        problem, dataset = self.ingested.problem, self.ingested.dataset
+        problem, dataset = self.problem, self.ingested.dataset
         tags = {**tags, **problem.tags, "night": self.run_name, "history_version": self.ingested.version}
+        tags[FILES] = home_id(dataset)
         run_id = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         status = "FAILED"
         try:
@@ -56,6 +67,8 @@ class TrackedNight:
 
     def log_trial(self, run_id: str, trial: Entry) -> None:
         self._log(run_id, trial.parameters, {**_points(trial.scores), **trial.training.curves})
+        if not self.ingested.tonight.why_retrain:
+            return
         with TemporaryDirectory() as folder:
             trial.model.save(Path(folder))
             self.client.log_artifacts(run_id, folder, "model")
@@ -82,10 +95,28 @@ class TrackedNight:
         for model, reason in night.failures.items():
             self.log_failure(model, reason)
         source = night.problem.heading[0].removeprefix("Source: ")
-        tags = [RunTag("champion", night.champion), RunTag("champion_reason", night.reason)]
+        tags = [
+            RunTag("champion", night.champion),
+            RunTag("champion_reason", night.reason),
+            RunTag("training", self.ingested.tonight.training),
+        ]
         self._log(self.run_id, {"source": source, "models": ",".join(night.problem.models)}, _points(night.scores))
         self.client.log_batch(self.run_id, tags=tags)
         self.client.log_artifacts(self.run_id, str(publication))
+        self.log_live()
+
+    def log_live(self) -> None:
+        """On tonight's run, and as a point of the series that one lasting run holds. Its steps are days."""
+        tonight = self.ingested.tonight
+        if not tonight.new_score or not (scores := live.accuracy([tonight.new_score])):
+            return
+        self._log(self.run_id, {}, _points(scores))
+        found = self.client.search_runs([self.experiment], "tags.stage = 'live'", max_results=1)
+        tags = {"stage": "live", "first_day": tonight.new_score["day"]}
+        run = found[0] if found else self.client.create_run(self.experiment, tags=tags, run_name="live-accuracy")
+        step = (date.fromisoformat(tonight.new_score["day"]) - date.fromisoformat(run.data.tags["first_day"])).days
+        self._log(run.info.run_id, {}, {name: {step: value} for name, value in scores.items()})
+        self.client.set_terminated(run.info.run_id)
 
     def _log(self, run_id: str, parameters: dict[str, Any], curves: dict[str, dict[int, float]] | None = None) -> None:
         now = int(time.time() * 1000)
@@ -99,10 +130,17 @@ class TrackedNight:
 
 
 @contextmanager
-def track_night(ingested: Ingested) -> Iterator[TrackedNight]:
-    tracked = TrackedNight(*open_experiment(ingested.dataset.home, ingested.dataset.name), ingested)
-    with tracked.run(tracked.run_name, {}) as tracked.run_id:
-        yield tracked
+def track_night(ingested: Ingested, problem: Task) -> Iterator[TrackedNight]:
+    dataset = ingested.dataset
+    try:
+        tracked = TrackedNight(*open_experiment(dataset.home, dataset.name), ingested, problem)
+        # The last night may have been killed between publishing and this.
+        crown(tracked.client, dataset.name, read_record(dataset.published))
+        with tracked.run(tracked.run_name, {}) as tracked.run_id:
+            yield tracked
+    except MlflowException as error:
+        cause = re.sub(r"//[^/\s]*@", "//", " ".join(error.message.split()))[:300]
+        raise ServiceError(f"MLflow failed during the run: {cause}") from None
 
 
 def _points(scores: dict[str, float]) -> dict[str, dict[int, float]]:

@@ -66,6 +66,10 @@ def random_walks(size, length, seed=0):
     )
 
 
+def first_days(table, days):
+    return table[table["ds"] < table["ds"].min() + pd.Timedelta(days=days)]
+
+
 def cut_future(table, horizon, *columns):
     """The history without its last `horizon` periods, and those periods' known-ahead columns."""
     ahead = table["ds"] >= np.sort(table["ds"].unique())[-horizon]

@@ -87,6 +87,9 @@ class Panel:
 
     def before(self, origin: int, horizon: int = 0) -> "Panel":
         """What is known at `origin`: the past, and the known-ahead columns for `horizon` periods more."""
+        # The same object, where nothing is cut, lets models share what they work out from it.
+        if origin >= self.length and all(values.shape[1] <= origin + horizon for values in self.known.values()):
+            return self
         return replace(
             self,
             sales=self.sales[:, :origin],
@@ -98,6 +101,8 @@ class Panel:
         )
 
     def select(self, series: np.ndarray | slice) -> Self:
+        if isinstance(series, slice) and series.indices(len(self)) == (0, len(self), 1):
+            return self
         return replace(
             self,
             ids=self.ids[series],
@@ -143,6 +148,13 @@ def _closed_by_habit(shut: np.ndarray, days: np.ndarray) -> np.ndarray:
 def sample(series: int, most: int) -> np.ndarray:
     """At most `most` of so many series, picked without a look at their values."""
     return np.sort(np.random.default_rng(0).choice(series, min(most, series), replace=False))
+
+
+def stable_sample(ids: np.ndarray, most: int) -> np.ndarray:
+    """The places of at most `most` ids. Nearly the same ones are picked when others come and go."""
+    if len(ids) <= most:
+        return np.arange(len(ids))
+    return np.sort(np.argsort([hashlib.blake2b(item.encode(), digest_size=8).hexdigest() for item in ids])[:most])
 
 
 def shards(series: int, cells_per_series: int, cells: int = 2_000_000) -> Iterator[slice]:

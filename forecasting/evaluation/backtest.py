@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from forecasting.data.lagged import values_ahead
-from forecasting.data.panel import Panel, sample
+from forecasting.data.panel import Panel, sample, stable_sample
 from forecasting.evaluation.metrics import error_sums, seasonal_naive_error, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
 from forecasting.evaluation.trial import Entry, timed_fit
@@ -39,6 +39,10 @@ class Trial(Entry):
         return {**super().parameters, **vars(self.policy)}
 
     @property
+    def card(self) -> dict[str, Any]:
+        return {**super().card, "policy": vars(self.policy)}
+
+    @property
     def scores(self) -> dict[str, float]:
         return {**super().scores, **self.costs.summary()}
 
@@ -49,7 +53,8 @@ class Backtest:
     def __init__(self, panel: Panel, terms: Terms, windows: Windows, horizon: int) -> None:
         self.panel, self.terms, self.windows, self.horizon = panel, terms, windows, horizon
         self.origins = windows.origins(windows.test_start, windows.end, terms)
-        self.kept = sample(len(panel), min(KEPT_SERIES, 1 + KEPT_TARGETS // (len(self.origins) * horizon)))
+        self.kept = stable_sample(panel.ids, min(KEPT_SERIES, 1 + KEPT_TARGETS // (len(self.origins) * horizon)))
+        self.costed: np.ndarray | slice = slice(None)  # the items that costs are worked out for
         self._tuning_origins = windows.rolling(windows.policy_start, windows.test_start)
         self.tuned = sample(len(self.kept), 1 + TUNING_TARGETS // (len(self._tuning_origins) * horizon))
 

@@ -6,10 +6,10 @@ from scipy.special import stdtrit
 CONFIDENCE = 0.95
 
 
-def clearly_dearer(costs: np.ndarray, rival_costs: np.ndarray) -> bool:
+def clearly_dearer(costs: np.ndarray, rival_costs: np.ndarray, level: float = CONFIDENCE) -> bool:
     """A one-sided paired t-test, over samples in which both met the same demand."""
     extra = costs - rival_costs
-    return bool(extra.sum() > _margin(extra, CONFIDENCE))
+    return bool(extra.sum() > _margin(extra, level))
 
 
 def interval_of_sum(samples: np.ndarray) -> float:

@@ -27,6 +27,15 @@ class Entry:
         return {"model": self.name, **self.training.parameters}
 
     @property
+    def card(self) -> dict[str, Any]:
+        """What later nights need of it, as plain values."""
+        wql = self.metrics["wql"]
+        return {
+            "parameters": {key: str(value) for key, value in self.training.parameters.items()},
+            "wql": wql if wql >= 0 else None,
+        }
+
+    @property
     def scores(self) -> dict[str, float]:
         return {**self.metrics, "fit_seconds": self.fit_seconds}
 
@@ -34,3 +43,10 @@ class Entry:
 def timed_fit(model: Forecaster, panel: Panel, windows: Windows) -> tuple[Training, float]:
     past, started = panel.before(windows.test_start, model.horizon), time.perf_counter()
     return model.fit(past, windows.test_start - windows.validation_start), time.perf_counter() - started
+
+
+def timed_refresh(model: Forecaster, panel: Panel, learns: bool) -> float:
+    started = time.perf_counter()
+    if learns:
+        model.refresh(panel)
+    return time.perf_counter() - started

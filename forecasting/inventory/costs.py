@@ -8,8 +8,6 @@ import pandas as pd
 from forecasting.inventory.simulator import Ledger
 from forecasting.inventory.terms import Terms
 
-ITEMS_THAT_STAND_ALONE = 20
-
 
 @dataclass(frozen=True)
 class Costs:
@@ -47,11 +45,7 @@ class Costs:
         return {name: float(value[0]) for name, value in _figures(*totals).items()}
 
     def samples(self, terms: Terms) -> np.ndarray:
-        """Total cost in pieces that are nearly independent: items, or where they are few, their order cycles."""
-        total = self.by_period[terms.active].astype(np.float64)
-        if len(total) >= ITEMS_THAT_STAND_ALONE:
-            return total.sum(axis=1)
-        return np.add.reduceat(total, np.arange(0, total.shape[1], terms.cover), axis=1).ravel()
+        return terms.samples(self.by_period)
 
 
 def _figures(*sums: np.ndarray) -> dict[str, np.ndarray]:

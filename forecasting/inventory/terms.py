@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+ITEMS_THAT_STAND_ALONE = 20
 NEVER = 10**6  # the shelf life of what does not expire
 
 
@@ -42,6 +43,13 @@ class Terms:
     def served(self) -> np.ndarray:
         """The periods that one order is for: until the next arrives, or it expires."""
         return np.minimum(self.review_period, self.shelf_life)
+
+    def samples(self, by_period: np.ndarray) -> np.ndarray:
+        """`[N, T]` losses in pieces that are nearly independent: items, or where they are few, their order cycles."""
+        total = by_period[self.active].astype(np.float64)
+        if len(total) >= ITEMS_THAT_STAND_ALONE:
+            return total.sum(axis=1)
+        return np.add.reduceat(total, np.arange(0, total.shape[1], self.cover), axis=1).ravel()
 
     def select(self, series: np.ndarray | slice) -> "Terms":
         return Terms(*(values[series] for values in vars(self).values()))

@@ -43,6 +43,9 @@ class Forecaster(ABC):
     def update(self, past: Panel) -> None:
         """After `fit`, go on to learn from every period of `past`."""
 
+    def refresh(self, past: Panel) -> None:  # noqa: B027  (most read the newest periods as inputs, and need no more)
+        """Learn a little from `past`, which has a few more periods than it knew."""
+
     @abstractmethod
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mean `[N, O, H]` and rising quantiles `[N, O, H, Q]`, each from the periods before its origin."""

@@ -1,6 +1,5 @@
 """The contest on prices, and what it comes to."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +9,8 @@ import pandas as pd
 from forecasting.contest import Contest, Result
 from forecasting.errors import NoModelError
 from forecasting.evaluation.backtest import forecast_in_shards
-from forecasting.models.forecast import Forecast
 from forecasting.models.registry import RANDOM_WALK
-from forecasting.prices.backtest import PriceBacktest, PriceTrial
+from forecasting.prices.backtest import FreshBacktest, PriceBacktest, PriceTrial
 from forecasting.prices.problem import PriceProblem
 from forecasting.prices.verdict import Verdict, judge
 
@@ -28,27 +26,24 @@ class PriceNight(Result[PriceTrial]):
         extra = ["mape", "direction_hit_rate", "skill"]
         return table[[*table.columns.drop(extra), *extra]].assign(p_value=table["model"].map(self.verdict.p_values))
 
-    @property
-    def dates_ahead(self) -> np.ndarray:
-        return self.problem.days_ahead
-
 
 class PriceCompetition(Contest[PriceTrial]):
     problem: PriceProblem
     backtest: PriceBacktest
 
-    def __init__(self, problem: PriceProblem) -> None:
-        super().__init__(problem, PriceBacktest(problem.panel, problem.windows, problem.horizon))
+    def __init__(self, problem: PriceProblem, backtest: PriceBacktest | None = None) -> None:
+        super().__init__(problem, backtest or FreshBacktest(problem.panel, problem.windows, problem.horizon))
 
     def conclude(self) -> PriceNight:
         problem, whole = self.problem, self.problem.whole
         while RANDOM_WALK not in self.failures:
             walk, *rivals = self.trials
             verdict = judge(walk, rivals, len(problem.models) - 1, self.backtest.overlap)
+            if sitting := self.sitting_champion():
+                verdict = verdict.with_champion(*sitting)
             try:
-                model = deepcopy(verdict.champion.model)
-                model.update(whole)
-                forecast: Forecast = forecast_in_shards(model, whole, np.array([whole.length]))
+                model = self.ready_to_publish(verdict.champion.model)
+                forecast = forecast_in_shards(model, whole, np.array([whole.length]))
             except Exception as error:
                 self.leave_out(verdict.champion.name, error)
                 continue

@@ -51,4 +51,5 @@ class PricePanel(Panel):
         return np.where(last > 0, last, np.float32(1))
 
     def select(self, series: np.ndarray | slice) -> Self:
-        return replace(super().select(series), days=self.days[series])
+        chosen = super().select(series)
+        return self if chosen is self else replace(chosen, days=self.days[series])

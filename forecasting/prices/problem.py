@@ -28,12 +28,20 @@ class PriceProblem(Task):
 
     panel: PricePanel
     history: PriceHistory
-    whole: PricePanel  # lined up at the end
+    at_end: PricePanel
     days_ahead: np.ndarray  # [N, H]
 
     @property
     def heading(self) -> list[str]:
         return self.history.heading
+
+    @property
+    def whole(self) -> PricePanel:
+        return self.at_end
+
+    @property
+    def dates_ahead(self) -> np.ndarray:
+        return self.days_ahead
 
     @property
     def models(self) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.special import stdtr
 
+from forecasting.models.registry import RANDOM_WALK
 from forecasting.prices.backtest import PriceTrial
 
 LEVEL = 0.05
@@ -18,7 +19,19 @@ class Verdict:
     champion: PriceTrial
     p_values: dict[str, float]  # allowing for the number of models tried; NaN if the test is too short
     reason: str
-    sentence: str
+    finding: str  # of the backtest
+
+    @property
+    def sentence(self) -> str:
+        if self.champion.name == RANDOM_WALK:
+            return f"{self.finding} The forecast is the last close, with bands from recent volatility."
+        return f"{self.finding} The forecast is by {self.champion.name}."
+
+    def with_champion(self, champion: PriceTrial, reason: str) -> "Verdict":
+        """Earlier nights, and not this backtest, decide on a sitting champion."""
+        same = champion is self.champion
+        finding = self.finding if same else f"{self.finding} All the same {champion.name} is champion: {reason}."
+        return Verdict(champion, self.p_values, reason, finding)
 
 
 def diebold_mariano(gains: np.ndarray, overlap: float) -> float:
@@ -40,9 +53,8 @@ def judge(walk: PriceTrial, rivals: list[PriceTrial], tried: int, overlap: float
     p_values = {
         one.name: float(np.minimum(1, tried * diebold_mariano(to_beat - one.losses, overlap))) for one in rivals
     }
-    stays = "The forecast is the last close, with bands from recent volatility."
     if not rivals:
-        return Verdict(walk, {}, "it had no rival", f"No model was tried against the random walk. {stays}")
+        return Verdict(walk, {}, "it had no rival", "No model was tried against the random walk.")
     winners = [rival for rival in rivals if p_values[rival.name] < LEVEL]
     best = min(winners or rivals, key=lambda rival: rival.losses.sum())
     skill, p_value = np.nan_to_num(best.metrics["skill"]), p_values[best.name]
@@ -52,5 +64,5 @@ def judge(walk: PriceTrial, rivals: list[PriceTrial], tried: int, overlap: float
         sentence = f"{best.name}, {among}, beat the random walk with a {loss}, which luck hardly explains."
         return Verdict(best, p_values, f"it beat the random walk significantly (p = {p_value:.2g})", sentence)
     doubt = ", but the test is too short to tell that from luck" if np.isnan(p_value) else ", too little to be sure of"
-    sentence = f"No model beat the random walk: {best.name}, {among}, had a {loss}{doubt * bool(skill > 0)}. {stays}"
+    sentence = f"No model beat the random walk: {best.name}, {among}, had a {loss}{doubt * bool(skill > 0)}."
     return Verdict(walk, p_values, "no model beat the random walk significantly", sentence)

@@ -7,7 +7,6 @@ import numpy as np
 from forecasting.contest import Result
 from forecasting.models.forecast import Q10, Q90
 from forecasting.night import Night
-from forecasting.prices.night import PriceNight
 from forecasting.report.wording import model_label
 
 Figure = dict[str, Any]
@@ -47,8 +46,8 @@ def service_figure(night: Night) -> Figure:
 
 
 def forecast_figure(night: Result[Any], series: int) -> Figure:
-    forecast, is_price = night.forecast, isinstance(night, PriceNight)
-    panel = night.problem.whole if isinstance(night, PriceNight) else night.problem.panel
+    forecast, is_price = night.forecast, night.problem.panel.are_prices
+    panel = night.problem.whole
     periods = np.arange(max(0, panel.length - max(HORIZONS_OF_HISTORY * forecast.horizon, 60 * is_price)), panel.length)
     periods = periods[panel.observed[series, periods]] if is_price else periods
     past = panel.dates_of(np.full_like(periods, series), periods)

@@ -28,6 +28,14 @@ class Dataset:
         return Versions(self.home / "published" / self.name)
 
     @property
+    def memories(self) -> Versions:
+        return Versions(self.home / "models" / self.name)
+
+    @property
+    def upkeep(self) -> Path:
+        return self.home / "upkeep" / self.name
+
+    @property
     def what_ifs(self) -> Versions:
         return Versions(self.home / "what-if" / self.name)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from forecasting.data.reading.ids import same_looking
 from forecasting.data.reading.source import Stored
 from forecasting.data.records import Records
 from forecasting.errors import InputError
+from forecasting.store.changes import changes_between, with_changes
 from forecasting.store.versions import Versions, new_version, read_json, write_json
 
 HISTORY_FORMAT = 1
-MANIFEST = "history.json"
+MANIFEST, CHANGES = "history.json", "changes.parquet"
+WHOLE_STATES = 3
 WAY_BACK = "`nightcast history` lists the states, and `nightcast restore STATE` goes back to one."
 
 
@@ -40,24 +43,21 @@ def read_state(history: Versions, version: str | None = None) -> State | None:
 
 
 def read_stored(history: Versions, state: State) -> Stored:
-    habits = Habits(**state.manifest.get("habits", {}))
-    path = history.root / state.version / f"{habits.kind}.parquet"
-    try:
-        rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: the file is damaged: {error}. {WAY_BACK}") from error
-    written = rows.pop("unique_id").array
-    order, ids = same_looking(written.categories.to_series())
-    steps, dates = pd.factorize(rows.pop("ds"))
-    columns = {name: values.to_numpy(np.float64) for name, values in rows.items()}
-    lines = Records.of_lines(
-        pd.Categorical.from_codes(order[written.codes], ids), dates.to_numpy("datetime64[D]"), steps, columns
-    )
-    records = lines.gathered(str(path)).with_partial(np.array(state.manifest.get("partial_dates", []), "datetime64[D]"))
-    return Stored(records, habits)
+    """An old state may hold only its changes, which are then applied to the states before it."""
+    habits, chain = Habits(**state.manifest.get("habits", {})), [state]
+    while not (whole := history.root / chain[-1].version / f"{habits.kind}.parquet").exists():
+        previous = chain[-1].manifest.get("previous")
+        if not whole.with_name(CHANGES).exists() or not previous or not (earlier := read_state(history, previous)):
+            raise InputError(f"{whole}: the file is missing. {WAY_BACK}")
+        chain.append(earlier)
+    records = _read_rows(whole)
+    for later in reversed(chain[:-1]):
+        records = with_changes(records, _read_rows(history.root / later.version / CHANGES))
+    return Stored(records.with_partial(np.array(state.manifest.get("partial_dates", []), "datetime64[D]")), habits)
 
 
-def write_state(history: Versions, stored: Stored, **more: Any) -> str:
+def write_state(history: Versions, stored: Stored, before: Stored | None, **more: Any) -> str:
+    """`before` is the current state."""
     records, version = stored.records, new_version()
     manifest = {
         "format_version": HISTORY_FORMAT,
@@ -70,12 +70,40 @@ def write_state(history: Versions, stored: Stored, **more: Any) -> str:
         **more,
     }
     with history.write(version) as folder:
-        rows = pa.Table.from_pandas(records.to_frame(), preserve_index=False)
-        pyarrow.parquet.write_table(
-            rows, folder / f"{stored.habits.kind}.parquet", store_schema=False, compression="zstd"
-        )
+        _write_rows(folder / f"{stored.habits.kind}.parquet", records)
+        changes = changes_between(before.records, records) if before else None
+        if changes is not None and 0 < len(changes) < len(records):
+            _write_rows(folder / CHANGES, changes)
         write_json(folder / MANIFEST, manifest)
     return version
+
+
+def compact(history: Versions) -> None:
+    """Old states keep only their changes. The current one and the newest few stay whole."""
+    with history.lock():
+        history.clear_drafts()
+        for version in set(history.names()[:-WHOLE_STATES]) - {history.current}:
+            if (history.root / version / CHANGES).exists():
+                for kind in ("sales", "prices"):
+                    (history.root / version / f"{kind}.parquet").unlink(missing_ok=True)
+
+
+def _write_rows(path: Path, records: Records) -> None:
+    rows = pa.Table.from_pandas(records.to_frame(), preserve_index=False)
+    pyarrow.parquet.write_table(rows, path, store_schema=False, compression="zstd")
+
+
+def _read_rows(path: Path) -> Records:
+    try:
+        rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path}: the file is damaged: {error}. {WAY_BACK}") from error
+    written = rows.pop("unique_id").array
+    order, ids = same_looking(written.categories.to_series())
+    steps, dates = pd.factorize(rows.pop("ds"))
+    columns = {name: values.to_numpy(np.float64) for name, values in rows.items()}
+    items = pd.Categorical.from_codes(order[written.codes], ids)
+    return Records.of_lines(items, dates.to_numpy("datetime64[D]"), steps, columns).gathered(str(path))
 
 
 def restore(history: Versions, version: str | None) -> State:
@@ -87,5 +115,9 @@ def restore(history: Versions, version: str | None) -> State:
             raise InputError(f"{history.root}: there is no state before the current one.")
         if version not in history.names() or not (state := read_state(history, version)):
             raise InputError(f"{history.root}: there is no state {version!r}. `nightcast history` lists them.")
+        stored = read_stored(history, state)
+        if not (whole := history.root / version / f"{stored.habits.kind}.parquet").exists():
+            _write_rows(whole.with_suffix(".draft"), stored.records)
+            whole.with_suffix(".draft").rename(whole)
         history.point_to(version)
     return state

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
+from forecasting.data.reading.source import Stored
 from forecasting.data.sources.address import shown
 from forecasting.errors import InputError
 from forecasting.kinds import AnyHistory, history_of
@@ -25,11 +26,16 @@ class Intake:
     is_new: bool  # whether it differs from that
     source: str | None  # what the data set's name stands for; None for the demo
     read_from: str | None
+    before: Stored | None
+
+
+def find_dataset(settings: Ingest) -> Dataset:
+    home = writable_home(settings)
+    return Dataset(home, settings.name or default_name(settings, names_in(home, "history")))
 
 
 def take_in(settings: Ingest, today: date, fetched: Quotes | None = None) -> Intake:
-    home = writable_home(settings)
-    dataset = Dataset(home, settings.name or default_name(settings, names_in(home, "history")))
+    dataset = find_dataset(settings)
     state, source = read_state(dataset.history), identity(settings)
     owner = state.manifest["source"] if state else source
     if state and not settings.name and owner != source:
@@ -40,7 +46,7 @@ def take_in(settings: Ingest, today: date, fetched: Quotes | None = None) -> Int
     history = history_of(settings, today, stored if state and state.manifest["source"] else None, fetched)
     owner = owner or source
     is_same = state and stored and history.records.same_as(stored.records) and owner == state.manifest["source"]
-    return Intake(dataset, history, state.version if state else None, not is_same, owner, source)
+    return Intake(dataset, history, state.version if state else None, not is_same, owner, source, stored)
 
 
 def keep(intake: Intake, checked: Checked, again: Callable[[], tuple[Intake, Checked]]) -> tuple[Intake, Checked, str]:
@@ -53,7 +59,7 @@ def keep(intake: Intake, checked: Checked, again: Callable[[], tuple[Intake, Che
             return intake, checked, intake.base
         history = intake.history
         origin = {"source": intake.source, "read_from": intake.read_from, "summary": [*history.heading, *history.notes]}
-        return intake, checked, write_state(versions, history, **origin)
+        return intake, checked, write_state(versions, history, intake.before, **origin)
 
 
 def _refuse_other_source(dataset: Dataset, settings: Ingest, today: date, owner: str | None) -> None:

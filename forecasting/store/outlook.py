@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import safetensors.numpy
 
 from forecasting.data.calendar import FREQUENCIES, Calendar
 from forecasting.errors import InputError
@@ -17,6 +15,7 @@ from forecasting.inventory.demand import Demand
 from forecasting.inventory.position import Inventory
 from forecasting.models.forecast import Forecast
 from forecasting.outlook import Outlook
+from forecasting.store.arrays import read_arrays, write_arrays
 from forecasting.store.versions import read_json, write_json
 
 OUTLOOK_FORMAT = 1
@@ -32,8 +31,7 @@ def write_outlook(publication: Path, outlook: Outlook, inventory: Inventory) -> 
     arrays = {f"{name}.{key}": values for name, forecast in forecasts.items() for key, values in vars(forecast).items()}
     arrays |= {"items": rehearsal.items, "tuned": rehearsal.tuned}
     arrays |= {"units": rehearsal.demand.units, "observed": rehearsal.demand.observed}
-    with pa.output_stream(folder / ARRAYS) as file:
-        file.write(safetensors.numpy.save({name: np.ascontiguousarray(values) for name, values in arrays.items()}))
+    write_arrays(folder / ARRAYS, arrays)
     for name in TABLES:
         getattr(inventory, name).to_parquet(folder / f"{name}.parquet", index=True)
     card = {
@@ -55,8 +53,7 @@ def read_outlook(publication: Path) -> tuple[Outlook, Inventory]:
     folder = publication / FOLDER
     if (card := read_json(folder / CARD, OUTLOOK_FORMAT)) is None:
         raise InputError(f"{publication}: this run stored no forecasts for a what-if. Run the data set again.")
-    with pa.input_stream(folder / ARRAYS) as file:
-        arrays = safetensors.numpy.load(file.read())
+    arrays = read_arrays(folder / ARRAYS)
     coming, backtest, recent, rehearsed = (
         Forecast(*(arrays[f"{name}.{key}"] for key in Forecast.__dataclass_fields__))
         for name in ("coming", "backtest", "recent", "rehearsal")

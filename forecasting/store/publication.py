@@ -12,17 +12,13 @@ from forecasting.prices.night import PriceNight
 from forecasting.report.page import render_report
 from forecasting.report.workbook import write_workbook
 from forecasting.store.outlook import write_outlook
+from forecasting.store.records import PUBLICATION_FORMAT
 from forecasting.store.tables import write_tables
-from forecasting.store.versions import Versions, read_json, write_json
+from forecasting.store.versions import write_json
 
-PUBLICATION_FORMAT = 1
 LARGE_TABLES = ("forecast_totals", "demand_totals", "orders", "item_costs")
 SMALL_TABLES = ("costs", "service_curve")
 PACKAGES = ("nightcast", "torch", "lightgbm", "numpy", "pandas", "pyarrow", "prefect", "mlflow")
-
-
-def read_record(published: Versions) -> dict[str, Any] | None:
-    return read_json(published.latest / "run.json", PUBLICATION_FORMAT)
 
 
 def write_publication(folder: Path, night: Result[Any], name: str, provenance: dict[str, Any]) -> None:
@@ -31,7 +27,7 @@ def write_publication(folder: Path, night: Result[Any], name: str, provenance: d
     write_tables(folder, forecasts=night.forecasts)
     night.metrics.to_csv(folder / "metrics.csv", index=False)
     (folder / "report.html").write_text(render_report(night, name), encoding="utf-8")
-    (folder / "summary.txt").write_text("\n".join(problem.summary) + "\n", encoding="utf-8")
+    (folder / "summary.txt").write_text("\n".join([*problem.heading, *night.notes]) + "\n", encoding="utf-8")
     night.model.save(folder / "model")
     if problem.settings.write_lagged:
         problem.lagged_table().to_parquet(folder / "lagged.parquet", index=False)

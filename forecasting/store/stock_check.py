@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from forecasting.problem import Problem
-from forecasting.store.publication import read_record
+from forecasting.store.records import read_record
 from forecasting.store.versions import Versions
 
 

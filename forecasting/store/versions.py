@@ -68,6 +68,18 @@ class Versions:
         link.replace(self.latest)
         _flush(self.root)
 
+    def keep_only(self, versions: set[str], drafts_too: bool = True) -> None:
+        """And the current one. Each is hidden first, so that none is ever seen half deleted."""
+        for version in set(self.names()) - versions - {self.current}:
+            shutil.rmtree((self.root / version).rename(self._hidden_path()))
+        if drafts_too:
+            self.clear_drafts()
+
+    def clear_drafts(self) -> None:
+        """What a killed writer left. No one else may be writing."""
+        for path in self.root.glob(".draft-*"):
+            path.unlink() if path.is_symlink() else shutil.rmtree(path)
+
     def _hidden_path(self) -> Path:
         return self.root / f".draft-{secrets.token_hex(6)}"
 
@@ -93,6 +105,14 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any] | None:
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def replace_json(path: Path, content: dict[str, Any]) -> None:
+    """In one step. Writers must take turns."""
+    draft = path.with_suffix(".draft")
+    write_json(draft, content)
+    _flush(draft)
+    draft.replace(path)
 
 
 def _flush(path: Path) -> None:

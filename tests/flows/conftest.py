@@ -1,9 +1,11 @@
 import os
 import secrets
 import site
+import sqlite3
 import subprocess
 import sys
 import venv
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -12,13 +14,18 @@ import pytest
 from tests.support import ROOT
 
 
+def prefect_rows(home, sql, *values):
+    with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as database:
+        return database.execute(sql, values).fetchall()
+
+
 class Installed:
     """Nightcast as a user has it. Every process that it starts carries a mark by which it can be found."""
 
     def __init__(self, folder):
         self.bin, self.mark = folder / "bin", secrets.token_hex(8)
 
-    def start(self, *arguments, cwd, **environment):
+    def start(self, *arguments, cwd, before=None, **environment):
         return subprocess.Popen(
             [self.bin / "nightcast", *map(str, arguments)],
             cwd=cwd,
@@ -26,6 +33,7 @@ class Installed:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            preexec_fn=before,
         )
 
     def run(self, *arguments, **options):

@@ -7,9 +7,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, timedelta
+from urllib.parse import urlsplit
 
 import httpx
 import pandas as pd
@@ -63,13 +65,45 @@ def servers(tmp_path_factory):
         yield addresses
 
 
+@contextmanager
+def relay(port):
+    """A port that leads to `port`, and a way to cut it. To a client that is the server dying."""
+    listener, connections = socket.create_server(("127.0.0.1", 0)), []
+
+    def pipe(source, target):
+        with suppress(OSError):
+            while data := source.recv(65_536):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    def accept():
+        with suppress(OSError):
+            while True:
+                pair = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                connections.extend(pair)
+                for ends in (pair, pair[::-1]):
+                    threading.Thread(target=pipe, args=ends, daemon=True).start()
+
+    def cut():
+        for one in (listener, *connections):
+            with suppress(OSError), one:
+                one.shutdown(socket.SHUT_RDWR)
+
+    threading.Thread(target=accept, daemon=True).start()
+    try:
+        yield listener.getsockname()[1], cut
+    finally:
+        cut()
+
+
 def assert_recorded(servers, home, name):
     record = json.loads((home / "published" / name / "latest" / "run.json").read_text())
     flow_run = httpx.get(f"{servers['PREFECT_API_URL']}/flow_runs/{record['prefect_flow_run_id']}").json()
     assert flow_run["state_type"] == "COMPLETED"
     client = MlflowClient(servers["MLFLOW_TRACKING_URI"])
     assert client.get_run(record["mlflow_run_id"]).info.status == "FINISHED"
-    assert sorted(path.name for path in home.iterdir()) == ["history", "published"]
+    assert sorted(path.name for path in home.iterdir()) == ["history", "models", "published", "upkeep"]
+    assert client.get_model_version_by_alias(f"nightcast-{name}", "champion").run_id == record["mlflow_run_id"]
 
 
 def test_a_run_uses_the_servers_that_are_set(nightcast, servers, tmp_path):
@@ -120,6 +154,30 @@ def test_the_deployments_in_prefect_yaml_run_on_a_worker(nightcast, servers, tmp
     prefect(
         "deployment run nightcast-what-if/what-if --param", "changes=" + json.dumps({"home": str(home), "moq": 150})
     )
+    for deployment in ("nightcast-ingest/ingest", "nightcast/forecast"):
+        prefect(f"deployment run {deployment}")
     prefect("worker start --pool nightcast --run-once")
+    assert "with no training" in (home / "published/shop/latest/summary.txt").read_text()
+    ended = httpx.post(
+        f"{servers['PREFECT_API_URL']}/flow_runs/filter", json={"flows": {"name": {"any_": ["nightcast-ingest"]}}}
+    )
+    assert [run["state_type"] for run in ended.json()] == ["COMPLETED"]
     assert (pd.read_parquet(home / "what-if/shop/latest/orders.parquet")["moq"] == 150).all()
     assert "usual practice" in httpx.get(f"{servers['PREFECT_API_URL']}/artifacts/what-if/latest").text
+
+
+@pytest.mark.parametrize("server", ["MLflow", "Prefect"])
+def test_a_server_that_dies_mid_run_fails_it_in_one_line_and_the_next_run_recovers(
+    nightcast, servers, tmp_path, server
+):
+    variable = {"MLflow": "MLFLOW_TRACKING_URI", "Prefect": "PREFECT_API_URL"}[server]
+    arguments, address = ("run", "--models", "tsb,mlp"), urlsplit(servers[variable])
+    with relay(address.port) as (port, cut):
+        through = {**servers, variable: address._replace(netloc=f"127.0.0.1:{port}").geturl()}
+        with nightcast.start(*arguments, cwd=tmp_path, **through) as process:
+            assert any("[1/2]" in line for line in process.stdout)
+            cut()
+            stderr = process.communicate(timeout=280)[1]
+    assert process.returncode == 1 and server in stderr.splitlines()[-1] and "Traceback" not in stderr
+    assert nightcast.run(*arguments, cwd=tmp_path, **servers).returncode == 0
+    assert_recorded(servers, tmp_path / "nightcast-data", "demo")

@@ -1,11 +1,13 @@
 import json
 
 import pandas as pd
+import pytest
 from mlflow import MlflowClient
 
 from tests.yahoo import recorded
 
 
+@pytest.mark.slow
 def test_tickers_run_from_yahoo_to_a_verdict_and_an_outage_publishes_nothing(nightcast, yahoo, tmp_path):
     yahoo.replies.update({"MSFT": recorded("MSFT_dividends_1y"), "^NV": recorded("NVDA_split_1y")})
     arguments = ("run", "--tickers", "MSFT,^NV,NOSUCH", "--name", "shares", "--models", "lstm", "--end", "2021-12-23")

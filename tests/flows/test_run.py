@@ -2,10 +2,8 @@
 
 import json
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from types import SimpleNamespace
 
 import pandas as pd
@@ -17,6 +15,7 @@ import forecasting
 from forecasting.data.demo import demo_sales
 from forecasting.models.base import Forecaster
 from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
+from tests.flows.conftest import prefect_rows
 from tests.support import cut_future, poisson_table, problem_of, snapshot
 
 QUANTILES = ["q05", *(f"q{decile}0" for decile in range(1, 10)), "q95"]
@@ -44,11 +43,6 @@ def demo(nightcast, tmp_path_factory):
         entries=sorted(path.name for path in cwd.iterdir()),
         record=json.loads((latest / "run.json").read_text()),
     )
-
-
-def query(home, sql, *values):
-    with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as database:
-        return database.execute(sql, values).fetchall()
 
 
 def mlflow_of(home):
@@ -117,15 +111,17 @@ def test_mlflow_has_a_parent_and_a_comparable_child_per_model(demo):
         assert run.data.tags["data_fingerprint"] == demo.record["data_fingerprint"]
         assert run.data.tags["costs"].startswith("Default costs")
     logged = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
-    assert logged == {path.name for path in demo.latest.iterdir()}
+    assert logged == {"champion", *(path.name for path in demo.latest.iterdir())}
 
 
 def test_prefect_recorded_the_flow_every_task_and_the_log(demo):
     run = demo.record["prefect_flow_run_id"]
-    assert query(demo.home, "select state_type from flow_run where id = ?", run) == [("COMPLETED",)]
-    states = query(demo.home, "select state_type from task_run where flow_run_id = ?", run)
-    assert states == [("COMPLETED",)] * (4 + len(DEFAULT_FIELD))
-    assert ("Publishing",) in query(demo.home, "select message from log where flow_run_id = ?", run)
+    assert prefect_rows(demo.home, "select state_type from flow_run where id = ?", run) == [("COMPLETED",)]
+    states = prefect_rows(demo.home, "select state_type from task_run where flow_run_id = ?", run)
+    assert states == [("COMPLETED",)] * (5 + len(DEFAULT_FIELD))
+    kinds = prefect_rows(demo.home, "select type from artifact where flow_run_id = ?", run)
+    assert sorted(kinds) == [("image",), ("markdown",), ("table",)]
+    assert ("Publishing",) in prefect_rows(demo.home, "select message from log where flow_run_id = ?", run)
 
 
 def test_a_shops_own_files_give_a_real_order_but_not_twice(nightcast, demo, tmp_path):
@@ -168,6 +164,7 @@ def test_a_what_if_starts_from_the_published_costs_and_loads_no_model_or_service
     assert len(both) == 3 and both["total_cost_x"].tolist() == pytest.approx(both["total_cost_y"].tolist())
 
 
+@pytest.mark.slow
 def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast, demo):
     def night(*arguments):
         done = nightcast.run("run", "--name", "tuned", "--models", *arguments, cwd=demo.cwd)
@@ -192,10 +189,11 @@ def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast,
     assert child.data.params["num_leaves"] == "9"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_publishes_nothing_and_leaves_no_server(nightcast, demo, stop):
     before = snapshot(demo.home / "published")
-    with nightcast.start("run", cwd=demo.cwd) as process:
+    with nightcast.start("run", "--retrain", cwd=demo.cwd) as process:
         assert any("[4/11]" in line for line in process.stdout)
         started = nightcast.processes()
         process.send_signal(stop)

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from forecasting.store.dataset import Dataset
+from forecasting.upkeep.tonight import Tonight
 from tasks.ingest import Ingested
 from tasks.mlflow_store import open_experiment
 from tasks.tracking import track_night
@@ -21,8 +22,9 @@ def home(tmp_path_factory):
 
 
 def test_a_night_that_fails_is_marked_failed(home):
-    ingested = Ingested(problem_of(poisson_table()), Dataset(home, "shop"), "version", None)
-    with pytest.raises(FloatingPointError), track_night(ingested) as tracked, tracked.child("lstm") as child:
+    problem = problem_of(poisson_table())
+    ingested = Ingested(Tonight(problem, None), Dataset(home, "shop"), "version")
+    with pytest.raises(FloatingPointError), track_night(ingested, problem) as tracked, tracked.child("lstm") as child:
         raise FloatingPointError
     assert [tracked.client.get_run(run).info.status for run in (tracked.run_id, child)] == ["FAILED"] * 2
 

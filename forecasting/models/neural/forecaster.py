@@ -16,7 +16,7 @@ from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.models.base import Training
 from forecasting.models.blending import best_width, widen
-from forecasting.models.inputs.batches import Batches
+from forecasting.models.inputs.batches import Batches, training_sample
 from forecasting.models.inputs.features import Batch
 from forecasting.models.inputs.statistics import TINY
 from forecasting.models.learner import Learner
@@ -27,6 +27,7 @@ from forecasting.models.neural.trainer import Outcome, Schedule, best_device, lo
 from forecasting.models.registry import ARCHITECTURES
 
 FEWEST_STEPS, MOST_STEPS = 60, 800
+REFRESH_STEPS = 10
 
 
 class NeuralForecaster(Learner):
@@ -88,6 +89,12 @@ class NeuralForecaster(Learner):
             schedule = self._schedule(training_steps(int(batches.past.observed.sum())) * 3 // 2, rate_share=0.8)
         with seeded(self.seed, self.device):
             self._train(batches.draws(end, self._rng(end), half_life_years=1), schedule, [])
+
+    def refresh(self, past: Panel) -> None:
+        batches = self._batches(training_sample(past))
+        draws = batches.draws(past.length, self._rng(past.length), half_life_years=0.25)
+        with seeded(self.seed, self.device):
+            self._train(draws, self._schedule(REFRESH_STEPS, 0.03 * batches.pace), [])
 
     def _schedule(self, steps: int, rate_share: float) -> Schedule:
         return Schedule(steps, self.options["learning_rate"] * rate_share, self.options["weight_decay"])

@@ -279,3 +279,19 @@ def test_the_demo_and_real_sales_never_mix(shop):
     shop.ingest(TABLE)
     shop.ingest()
     assert shop.stored() == clean(TABLE)
+
+
+def test_every_old_state_is_rebuilt_from_its_changes(shop):
+    states = [shop.ingest(TABLE[TABLE["ds"] < "2023-02-20"])[2]]
+    expected = [shop.stored()]
+    for day, rows in TABLE[TABLE["ds"] >= "2023-02-20"].groupby("ds"):
+        if day.day == 23:
+            states.append(shop.ingest(TABLE[3:4].assign(y=50), replace=True)[2])
+            expected.append(shop.stored())
+        states.append(shop.ingest(rows)[2])
+        expected.append(shop.stored())
+    history_store.compact(shop.history)
+    assert len(list(shop.history.root.glob("2*/sales.parquet"))) == 4
+    for state, rows in reversed(list(zip(states, expected, strict=True))):
+        restore(shop.history, state)
+        assert shop.stored() == rows

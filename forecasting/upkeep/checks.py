@@ -1,0 +1,118 @@
+"""Checks on new data before training, and on forecasts and orders before publishing. Each returns what is wrong."""
+
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forecasting.contest import Result
+from forecasting.data.calendar import DAILY
+from forecasting.data.panel import Panel
+from forecasting.data.reading.ids import named
+from forecasting.night import Night
+
+SCHEDULED_MAX_AGE = {"day": 5, "trading day": 5, "week": 14, "month": 45}
+OTHER_UNITS = 5
+HALF_LOADED, BELOW_THE_LOWEST, SURPRISE = 0.65, 0.8, 4
+LIKE_PERIODS = 8
+MOST_UNKNOWN = 0.2
+WILD_FORECAST, WILD_ORDER, WILD_PRICE = 5, 10, 1.5
+
+
+def data_end(panel: Panel, last_day: np.datetime64) -> date:
+    """The last day that the data covers. `last_day` is its last period's label."""
+    return date.fromisoformat(str(last_day if panel.are_prices else panel.calendar.first_days(panel.length) - 1))
+
+
+def check_rewritten(before: pd.Series, now: pd.Series) -> str | None:
+    """Each item's recent demand as it was stored, and as tonight's data has it for the same periods."""
+    ratios = (now.reindex(before.index) / before)[before > 0].dropna()
+    if len(ratios) and ((ratios > 2).mean() > 0.5 or (ratios < 0.5).mean() > 0.5):
+        return (
+            f"Most items' past sales are now about {ratios.median():.3g} times what was stored. Have the units changed?"
+        )
+    return None
+
+
+def check_new_periods(panel: Panel, count: int) -> str | None:
+    """The last `count` periods, against those before them. What also happened a year earlier is no surprise."""
+    season = 7 if panel.frequency is DAILY else 1
+    first, last = panel.length - count, panel.length - 1
+    like = np.arange(last % season, first, season)[-LIKE_PERIODS:]
+    if count < 1 or len(like) < 3:
+        return None
+    year_ago, day = panel.year_ago(panel.length), panel.calendar.dates(last)
+
+    earlier = slice(max(0, first - panel.frequency.average_window), first)
+    usual, seen = _means(panel.y[:, earlier]), panel.observed[:, first:]
+    expected, sold = (usual[:, None] * seen).sum(), np.nansum(panel.y[:, first:][usual > 0])
+    if expected and _is_beyond(sold / expected, OTHER_UNITS) and abs(sold - expected) > SURPRISE * np.sqrt(expected):
+        before = panel.y[usual > 0, :first]
+        peaks = np.nansum(before, axis=0) / np.maximum((usual[usual > 0, None] * ~np.isnan(before)).sum(axis=0), 1e-30)
+        peaks = peaks[~np.isnan(before).all(axis=0)]
+        # A weekly market day, or last Christmas, was as far from the mean.
+        if not peaks.min() / 1.5 < sold / expected < peaks.max() * 1.5 or count >= LIKE_PERIODS:
+            return f"The new sales, to {day}, are {sold / expected:.3g} times the usual. Have the units changed?"
+
+    items = ~panel.closed[:, last] & panel.in_stock[:, last] & panel.observed[:, like].any(axis=1)
+    unknown = items & np.isnan(panel.sales[:, last]) & ~np.isnan(panel.sales[:, first - 1])
+    if unknown.sum() > max(2, MOST_UNKNOWN * items.sum()):
+        return f"{day} has no figure for {unknown.sum():,} of the {items.sum():,} items. Is it only half loaded?"
+    values = np.nan_to_num(panel.y[items][:, np.r_[like, last]])
+    for what, totals in (("items with a sale", (values > 0).sum(axis=0)), ("units", values.sum(axis=0))):
+        *others, now = totals
+        if not len(others := np.array(others)[panel.traded[like]]):
+            continue
+        normal = np.median(others)
+        noise = max(1.48 * np.median(np.abs(others - normal)), 0.5 * np.sqrt(normal), 0.05 * normal)
+        is_low = now < min(HALF_LOADED * normal, BELOW_THE_LOWEST * others.min(), normal - SURPRISE * noise)
+        if is_low and not _dipped_a_year_ago(panel, int(year_ago[last]), season):
+            return f"{day} has {now:,.0f} {what}, where {normal:,.0f} are usual. Is it only half loaded?"
+    return None
+
+
+def check_forecasts(night: Result[Any], panel: Panel) -> str | None:
+    """`panel` is lined up at its end."""
+    if not isinstance(night, Night):
+        ratios = night.forecast.mean[:, 0, 0] / panel.y[:, -1]
+        wild = _is_beyond(ratios, WILD_PRICE)
+        return (
+            f"The next day's forecast for {named(panel.ids[wild])} is far from the last close." if wild.any() else None
+        )
+    frequency, horizon = panel.frequency, night.forecast.horizon
+    recent = _means(panel.y[:, -frequency.average_window :])
+    latest = _means(panel.y[:, -max(1, frequency.average_window // 4) :])
+    ago = panel.year_ago(panel.length + horizon)[panel.length :]
+    last_year = _means(panel.y[:, ago[(ago >= 0) & (ago < panel.length)]])
+    highest = np.maximum.reduce([recent, latest, last_year, _means(panel.sales)])
+    is_open = ~panel.closed_ahead(np.array([panel.length]), horizon)[:, 0]
+    expected = (night.forecast.mean[:, 0].sum(axis=1) / np.maximum(is_open.sum(axis=1), 1)).sum()
+    lowest = min(part[is_open.any(axis=1)].sum() for part in (recent, latest, *[last_year] * int(last_year.any())))
+    if expected > WILD_FORECAST * highest.sum() + 1 or expected < (lowest - 1) / WILD_FORECAST:
+        return f"The forecast is {expected:,.0f} units a {frequency.unit}, where {recent.sum():,.0f} sold lately."
+
+    inventory = night.problem.inventory
+    terms, owed = inventory.next_order, -inventory.given["on_hand"].clip(upper=0).sum()
+    largest = np.nan_to_num(np.fmax.reduce(panel.sales, axis=1))
+    need = WILD_ORDER * highest * (terms.lead_time + terms.review_period) + 2 * largest + 1
+    most = (need + terms.moq + terms.pack_size + terms.min_stock).sum() + owed
+    if (ordered := night.orders["order_quantity"].sum()) > most:
+        return f"The orders come to {ordered:,.0f} units, where {recent.sum():,.0f} sold a {frequency.unit} lately."
+    return None
+
+
+def _means(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
+
+
+def _is_beyond(ratio: Any, factor: float) -> Any:
+    return (ratio > factor) | (ratio < 1 / factor)
+
+
+def _dipped_a_year_ago(panel: Panel, period: int, season: int) -> bool:
+    """On the same weekday, or on the same date."""
+    if period < 4 * season:
+        return False
+    totals = np.nansum(panel.y[:, period - 4 * season : period + 1], axis=0)
+    return any(totals[-1 - back] < BELOW_THE_LOWEST * np.median(totals) for back in range(3 if season > 1 else 1))
