@@ -3,6 +3,8 @@ PYTHON ?= python3
 TORCH ?= cpu
 CPU_TORCH = torch==2.13.0+cpu
 BIN = .venv/bin
+# Small tests gain more from a process per core than from threads.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test test-all lint peers
 
@@ -10,10 +12,10 @@ run: .venv/installed
 	$(BIN)/nightcast run
 
 test: lint
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-all: test
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ from forecasting.night import Night
 SCHEDULED_MAX_AGE = {"day": 5, "trading day": 5, "week": 14, "month": 45}
 OTHER_UNITS = 5
 HALF_LOADED, BELOW_THE_LOWEST, SURPRISE = 0.65, 0.8, 4
-LIKE_PERIODS = 8
+LIKE_PERIODS, RECENT_PERIODS = 8, 28
 MOST_UNKNOWN = 0.2
 WILD_FORECAST, WILD_ORDER, WILD_PRICE = 5, 10, 1.5
 
@@ -36,39 +36,60 @@ def check_rewritten(before: pd.Series, now: pd.Series) -> str | None:
 
 
 def check_new_periods(panel: Panel, count: int) -> str | None:
-    """The last `count` periods, against those before them. What also happened a year earlier is no surprise."""
+    """The last `count` periods, against those before them."""
     season = 7 if panel.frequency is DAILY else 1
     first, last = panel.length - count, panel.length - 1
     like = np.arange(last % season, first, season)[-LIKE_PERIODS:]
     if count < 1 or len(like) < 3:
         return None
-    year_ago, day = panel.year_ago(panel.length), panel.calendar.dates(last)
-
-    earlier = slice(max(0, first - panel.frequency.average_window), first)
-    usual, seen = _means(panel.y[:, earlier]), panel.observed[:, first:]
-    expected, sold = (usual[:, None] * seen).sum(), np.nansum(panel.y[:, first:][usual > 0])
-    if expected and _is_beyond(sold / expected, OTHER_UNITS) and abs(sold - expected) > SURPRISE * np.sqrt(expected):
-        before = panel.y[usual > 0, :first]
-        peaks = np.nansum(before, axis=0) / np.maximum((usual[usual > 0, None] * ~np.isnan(before)).sum(axis=0), 1e-30)
-        peaks = peaks[~np.isnan(before).all(axis=0)]
-        # A weekly market day, or last Christmas, was as far from the mean.
-        if not peaks.min() / 1.5 < sold / expected < peaks.max() * 1.5 or count >= LIKE_PERIODS:
-            return f"The new sales, to {day}, are {sold / expected:.3g} times the usual. Have the units changed?"
-
+    day = panel.calendar.dates(last)
+    if ratio := _other_units(panel, first):
+        return f"The new sales, to {day}, are {ratio:.3g} times the usual. Have the units changed?"
     items = ~panel.closed[:, last] & panel.in_stock[:, last] & panel.observed[:, like].any(axis=1)
     unknown = items & np.isnan(panel.sales[:, last]) & ~np.isnan(panel.sales[:, first - 1])
     if unknown.sum() > max(2, MOST_UNKNOWN * items.sum()):
         return f"{day} has no figure for {unknown.sum():,} of the {items.sum():,} items. Is it only half loaded?"
-    values = np.nan_to_num(panel.y[items][:, np.r_[like, last]])
-    for what, totals in (("items with a sale", (values > 0).sum(axis=0)), ("units", values.sum(axis=0))):
-        *others, now = totals
-        if not len(others := np.array(others)[panel.traded[like]]):
-            continue
+    like = like[panel.traded[like]]
+    lack = len(like) and (_too_little(panel.y[items][:, np.r_[like, last]]) or _regulars_missing(panel, items, first))
+    if lack and not _dipped_a_year_ago(panel, int(panel.year_ago(panel.length)[last]), season):
+        return f"{day} has {lack}. Is it only half loaded?"
+    return None
+
+
+def _other_units(panel: Panel, first: int) -> float | None:
+    """How many times the usual the sales from `first` on are, if that is beyond belief."""
+    usual = _means(panel.y[:, max(0, first - panel.frequency.average_window) : first])
+    y, usual = panel.y[usual > 0], usual[usual > 0, None]
+    sold, expected = np.nansum(y, axis=0), (usual * ~np.isnan(y)).sum(axis=0)
+    if not (due := expected[first:].sum()) or abs(sold[first:].sum() - due) <= SURPRISE * np.sqrt(due):
+        return None
+    ratio, earlier = (
+        sold[first:].sum() / due,
+        sold[:first][expected[:first] > 0] / expected[:first][expected[:first] > 0],
+    )
+    # A weekly market day, or last Christmas, was as far from the mean. Many periods on end were not.
+    has_precedent = earlier.min() / 1.5 < ratio < earlier.max() * 1.5 and panel.length - first < LIKE_PERIODS
+    return float(ratio) if _is_beyond(ratio, OTHER_UNITS) and not has_precedent else None
+
+
+def _too_little(y: np.ndarray) -> str | None:
+    """The last of `[N, periods]` that are alike, against the others."""
+    for what, totals in (("items with a sale", (y > 0).sum(axis=0)), ("units", np.nansum(y, axis=0))):
+        others, now = totals[:-1], totals[-1]
         normal = np.median(others)
         noise = max(1.48 * np.median(np.abs(others - normal)), 0.5 * np.sqrt(normal), 0.05 * normal)
-        is_low = now < min(HALF_LOADED * normal, BELOW_THE_LOWEST * others.min(), normal - SURPRISE * noise)
-        if is_low and not _dipped_a_year_ago(panel, int(year_ago[last]), season):
-            return f"{day} has {now:,.0f} {what}, where {normal:,.0f} are usual. Is it only half loaded?"
+        if now < min(HALF_LOADED * normal, BELOW_THE_LOWEST * others.min(), normal - SURPRISE * noise):
+            return f"{now:,.0f} {what}, where {normal:,.0f} are usual"
+    return None
+
+
+def _regulars_missing(panel: Panel, items: np.ndarray, first: int) -> str | None:
+    """On a slow day the best sellers sell less. In a file that was cut short, some are not there at all."""
+    unsold = panel.y[items][:, np.flatnonzero(panel.traded[:first])[-RECENT_PERIODS:]] == 0
+    regular = (unsold.mean(axis=1) <= 0.1) & (_means(panel.y[items, max(0, first - RECENT_PERIODS) : first]) >= 3)
+    missing = (panel.y[items][regular, -1] == 0).sum()
+    if missing >= max(3, 0.25 * regular.sum(), unsold[regular].sum(axis=0).max() + 0.2 * regular.sum()):
+        return f"no sale of {missing:,} of the {regular.sum():,} items that nearly always sell"
     return None
 
 
