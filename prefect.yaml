@@ -1,4 +1,4 @@
-# Deploys the flows to a team's own Prefect server: see docs/services.md.
+# Deploys the flows to a team's own Prefect server: see docs/runbook.md.
 name: nightcast
 pull: []
 

@@ -133,7 +133,6 @@ def _is_beyond(ratio: Any, factor: float) -> Any:
 
 def _dipped_a_year_ago(panel: Panel, period: int, season: int) -> bool:
     """On the same weekday, or on the same date."""
-    if period < 4 * season:
-        return False
-    totals = np.nansum(panel.y[:, period - 4 * season : period + 1], axis=0)
-    return any(totals[-1 - back] < BELOW_THE_LOWEST * np.median(totals) for back in range(3 if season > 1 else 1))
+    totals = np.nansum(panel.y[:, : period + 1], axis=0)
+    days = (day for day in (period, period - (season > 1)) if day >= 4 * season)
+    return any(totals[day] < HALF_LOADED * np.median(totals[day - 4 * season : day : season]) for day in days)
