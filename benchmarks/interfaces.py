@@ -32,7 +32,12 @@ arguments = options.parse_args()
 with TemporaryDirectory() as folder:
     measure("--help", [NIGHTCAST, "--help"], folder)
     measure("demo, command line, new home", [NIGHTCAST, "run"], folder)
-    measure("demo, command line", [NIGHTCAST, "run"], folder)
+    measure("demo, command line, full", [NIGHTCAST, "run", "--retrain"], folder)
+    measure("demo, command line, warm", [NIGHTCAST, "run"], folder)
+    measure(
+        "inspect, 1,133 lines", [NIGHTCAST, "inspect", arguments.data.absolute() / "exports/coffee_machine.csv"], folder
+    )
+    measure("prices, one ticker", [NIGHTCAST, "run", arguments.data.absolute() / "prices/GOOG_2020_2021.csv"], folder)
     measure("demo, library", [sys.executable, "-c", LIBRARY_DEMO], folder)
     for panel in arguments.panels:
         source = (arguments.data / "panels" / f"{panel}.parquet").absolute()

@@ -37,23 +37,50 @@ def check_rewritten(before: pd.Series, now: pd.Series) -> str | None:
 
 def check_new_periods(panel: Panel, count: int) -> str | None:
     """The last `count` periods, against those before them."""
-    season = 7 if panel.frequency is DAILY else 1
     first, last = panel.length - count, panel.length - 1
-    like = np.arange(last % season, first, season)[-LIKE_PERIODS:]
-    if count < 1 or len(like) < 3:
+    if count < 1 or len(_like(panel, last, first)) < 3:
         return None
     day = panel.calendar.dates(last)
     if ratio := _other_units(panel, first):
         return f"The new sales, to {day}, are {ratio:.3g} times the usual. Have the units changed?"
-    items = ~panel.closed[:, last] & panel.in_stock[:, last] & panel.observed[:, like].any(axis=1)
-    unknown = items & np.isnan(panel.sales[:, last]) & ~np.isnan(panel.sales[:, first - 1])
-    if unknown.sum() > max(2, MOST_UNKNOWN * items.sum()):
-        return f"{day} has no figure for {unknown.sum():,} of the {items.sum():,} items. Is it only half loaded?"
-    like = like[panel.traded[like]]
-    lack = len(like) and (_too_little(panel.y[items][:, np.r_[like, last]]) or _regulars_missing(panel, items, first))
-    if lack and not _dipped_a_year_ago(panel, int(panel.year_ago(panel.length)[last]), season):
+    lack = _lack(panel, last, first)
+    # A drop that had begun by the last publication has been accepted.
+    if lack and not any(_lack(panel, period, period) for period in np.flatnonzero(panel.traded[:first])[-3:]):
         return f"{day} has {lack}. Is it only half loaded?"
     return None
+
+
+def thin_periods(panel: Panel, count: int) -> list[str]:
+    """Notes on new periods before the last. Normal ones follow them, so they sway the forecast little."""
+    first = panel.length - count
+    lacks = {period: _lack(panel, period, first) for period in range(first, panel.length - 1)[-RECENT_PERIODS:]}
+    return [
+        f"{panel.calendar.dates(at)} has {lack}. If it is half loaded, give it again."
+        for at, lack in lacks.items()
+        if lack
+    ]
+
+
+def _like(panel: Panel, period: int, first: int) -> np.ndarray:
+    """The latest periods before `first` on the same weekday."""
+    season = 7 if panel.frequency is DAILY else 1
+    like = np.arange(period % season, first, season)
+    return like[panel.traded[like]][-LIKE_PERIODS:]
+
+
+def _lack(panel: Panel, period: int, first: int) -> str | None:
+    like = _like(panel, period, first)
+    if len(like) < 3 or not panel.traded[period]:
+        return None
+    items = ~panel.closed[:, period] & panel.in_stock[:, period] & panel.observed[:, like].any(axis=1)
+    unknown = items & np.isnan(panel.sales[:, period]) & ~np.isnan(panel.sales[:, like[-1]])
+    if unknown.sum() > max(2, MOST_UNKNOWN * items.sum()):
+        return f"no figure for {unknown.sum():,} of the {items.sum():,} items"
+    recent = np.flatnonzero(panel.traded[:first])[-RECENT_PERIODS:]
+    lack = _too_little(panel.y[:, np.r_[like, period]][items]) or _regulars_missing(
+        panel.y[:, np.r_[recent, period]][items]
+    )
+    return None if not lack or _dipped_a_year_ago(panel, period) else lack
 
 
 def _other_units(panel: Panel, first: int) -> float | None:
@@ -68,7 +95,9 @@ def _other_units(panel: Panel, first: int) -> float | None:
         sold[:first][expected[:first] > 0] / expected[:first][expected[:first] > 0],
     )
     # A weekly market day, or last Christmas, was as far from the mean. Many periods on end were not.
-    has_precedent = earlier.min() / 1.5 < ratio < earlier.max() * 1.5 and panel.length - first < LIKE_PERIODS
+    has_precedent = earlier.min() / 1.5 <= ratio < earlier.max() * 1.5 and (
+        panel.length - first < LIKE_PERIODS or ratio < 1
+    )
     return float(ratio) if _is_beyond(ratio, OTHER_UNITS) and not has_precedent else None
 
 
@@ -83,11 +112,11 @@ def _too_little(y: np.ndarray) -> str | None:
     return None
 
 
-def _regulars_missing(panel: Panel, items: np.ndarray, first: int) -> str | None:
+def _regulars_missing(y: np.ndarray) -> str | None:
     """On a slow day the best sellers sell less. In a file that was cut short, some are not there at all."""
-    unsold = panel.y[items][:, np.flatnonzero(panel.traded[:first])[-RECENT_PERIODS:]] == 0
-    regular = (unsold.mean(axis=1) <= 0.1) & (_means(panel.y[items, max(0, first - RECENT_PERIODS) : first]) >= 3)
-    missing = (panel.y[items][regular, -1] == 0).sum()
+    unsold = y[:, :-1] == 0
+    regular = (unsold.mean(axis=1) <= 0.1) & (_means(y[:, :-1]) >= 3)
+    missing = (y[regular, -1] == 0).sum()
     if missing >= max(3, 0.25 * regular.sum(), unsold[regular].sum(axis=0).max() + 0.2 * regular.sum()):
         return f"no sale of {missing:,} of the {regular.sum():,} items that nearly always sell"
     return None
@@ -131,8 +160,9 @@ def _is_beyond(ratio: Any, factor: float) -> Any:
     return (ratio > factor) | (ratio < 1 / factor)
 
 
-def _dipped_a_year_ago(panel: Panel, period: int, season: int) -> bool:
+def _dipped_a_year_ago(panel: Panel, now: int) -> bool:
     """On the same weekday, or on the same date."""
-    totals = np.nansum(panel.y[:, : period + 1], axis=0)
+    period, season = int(panel.year_ago(panel.length)[now]), 7 if panel.frequency is DAILY else 1
+    totals = np.nansum(panel.y[:, : max(0, period + 1)], axis=0)
     days = (day for day in (period, period - (season > 1)) if day >= 4 * season)
     return any(totals[day] < HALF_LOADED * np.median(totals[day - 4 * season : day : season]) for day in days)

@@ -53,6 +53,7 @@ class Card:
     failures: dict[str, str]
     champions: list[dict[str, str]]  # each change: its day, the champion and the reason
     judged_to: str | None = None  # the last stored forecasts on which challengers were judged
+    basis_from: str | None = None  # publications of earlier data were in other units, and are not scored
     live: list[dict[str, Any]] = field(default_factory=list)  # how the published forecasts did, night by night
 
 

@@ -15,6 +15,7 @@ from forecasting.evaluation.tuning import Tuning
 from forecasting.kinds import contest_for
 from forecasting.models.ensemble import Ensemble
 from forecasting.prices.problem import PriceProblem
+from forecasting.problem import Problem
 from forecasting.task import Task
 from forecasting.upkeep import checks, live
 from forecasting.upkeep.keeper import Keeper
@@ -30,7 +31,12 @@ class Tonight:
         """`held` is a champion that a rollback has put back."""
         kind: Any = PriceKeeper if isinstance(problem, PriceProblem) else SalesKeeper
         self.keeper: Keeper = kind(problem)
-        self.problem, self.settings, self.memory, self.held = problem, problem.settings, memory, held
+        self.problem, self.settings, self.memory, self.held = (
+            problem,
+            problem.settings,
+            memory,
+            held if held in problem.models else None,
+        )
         self.notes: list[str] = []
         self.nights: list[dict[str, Any]] = list(memory.card.live) if memory else []
         self.new_score: dict[str, Any] | None = None
@@ -39,6 +45,7 @@ class Tonight:
         self._earlier: list[Piece] = []
         self._judged_to = memory.card.judged_to if memory else None
         self._is_rescaled = False
+        self._basis_from = memory.card.basis_from if memory else None
 
     def check_data(self, today: date, scheduled: bool) -> None:
         panel = self.keeper.panel
@@ -58,7 +65,14 @@ class Tonight:
                 else None
             )
             self._is_rescaled = bool(fault)
-            self._stop(fault or checks.check_new_periods(panel, self._new_periods))
+            # Delisted items are expected to stop selling.
+            selling = (
+                panel.select(np.flatnonzero(self.problem.inventory.terms.active))
+                if isinstance(self.problem, Problem)
+                else panel
+            )
+            self._stop(fault or checks.check_new_periods(selling, self._new_periods))
+            self.notes += checks.thin_periods(selling, self._new_periods)
 
     def max_age(self, scheduled: bool) -> int | None:
         return self.settings.max_age or (
@@ -70,9 +84,12 @@ class Tonight:
 
     def score(self, published: Callable[[], Iterable[pd.DataFrame]]) -> None:
         """Earlier publications, on what has happened since the last."""
-        if self.memory and self._new_periods > 0 and not self._is_rescaled:
-            since = self.memory.card.last_day
-            self.new_score = live.score_publications(published(), self.keeper.panel, self._new_periods, since)
+        if self._is_rescaled or (self.memory and self.keeper.panel.are_prices and self._is_corrected):
+            self._basis_from = str(self.keeper.last_day)
+        elif self.memory and self._new_periods > 0:
+            since, basis_from = self.memory.card.last_day, pd.Timestamp(self._basis_from or 0)
+            tables = (table for table in published() if table.groupby("unique_id")["ds"].min().max() > basis_from)
+            self.new_score = live.score_publications(tables, self.keeper.panel, self._new_periods, since)
             self.nights = [*self.nights, *filter(None, [self.new_score])][-live.NIGHTS_KEPT :]
 
     def contest(self, tuning: Tuning | None) -> Contest[Any]:
@@ -110,16 +127,25 @@ class Tonight:
         if isinstance(night.model, Ensemble):
             models |= {member.name: member for member in night.model.members if member.name in models}
         champions = list(memory.card.champions) if memory else []
-        if not champions or champions[-1]["champion"] != night.champion:
+        # A champion that fails has a stand-in for one night, and loses its place only if it fails again.
+        is_stand_in = memory and memory.champion in night.failures and memory.champion in memory.models
+        if not champions or (champions[-1]["champion"] != night.champion and not is_stand_in):
             champions.append({"day": today, "champion": night.champion, "reason": night.reason})
         ahead = keeper.look_ahead(night, models, self._earlier)
         if memory and not self.why_retrain:
-            card, backtest, rehearsal = replace(memory.card, failures=night.failures), memory.backtest, memory.rehearsal
+            card, backtest, rehearsal = memory.card, memory.backtest, memory.rehearsal
         else:
             periods, backtest, rehearsal = keeper.record(night)
             trials = {trial.name: trial.card for trial in night.trials}
             card = Card(self._sign(contest), today, today, periods, trials, night.failures, champions)
-        card = replace(card, last_day=today, champions=champions, judged_to=self._judged_to, live=self.nights)
+        card = replace(
+            card,
+            last_day=today,
+            champions=champions,
+            judged_to=self._judged_to,
+            basis_from=self._basis_from,
+            live=self.nights,
+        )
         return Memory(card, keeper.marks(), models, backtest, rehearsal, ahead)
 
     def _stop(self, fault: str | None) -> None:
@@ -136,6 +162,12 @@ class Tonight:
     def _as_it_was(self) -> pd.DataFrame:
         assert self.memory is not None
         return self.keeper.marks(self.memory.marks["last_day"])
+
+    @cached_property
+    def _is_corrected(self) -> bool:
+        assert self.memory is not None
+        before, now = self.memory.marks["digest"].align(self._as_it_was["digest"], join="inner")
+        return self._new_periods < 0 or not np.array_equal(before, now)
 
     def _sign(self, contest: Contest[Any]) -> dict[str, Any]:
         problem, panel = self.problem, self.keeper.panel
@@ -155,7 +187,11 @@ class Tonight:
             return self.held, "a rollback put it back, and it stays until `nightcast rollback --release`"
         if memory is None or is_afresh:
             return None
-        known = [piece for piece in self._earlier if self.keeper.periods_since(piece.last_day) > 0]
+        known = [
+            piece
+            for piece in self._earlier
+            if self.keeper.periods_since(piece.last_day) > 0 and memory.champion in piece.forecasts
+        ]
         # Judged once for each stored forecast, and not every night, which would be many more chances at a fluke.
         if known and str(known[-1].last_day) != self._judged_to and not self.settings.forecast_only:
             self._judged_to = str(known[-1].last_day)
@@ -175,12 +211,13 @@ class Tonight:
             return "that was asked for"
         if changed:
             return f"the settings have changed ({', '.join(changed)})"
-        before, now = memory.marks["digest"].align(self._as_it_was["digest"], join="inner")
-        if self._new_periods < 0 or not np.array_equal(before, now):
+        if self._is_corrected:
             return "the history was corrected"
+        if lost := {memory.champion, *set(memory.card.trials) - set(memory.card.failures)} - set(memory.models):
+            return f"{min(lost)} failed in the last run"
         if settings.forecast_only:
             return None
-        if champion and champion[0] != memory.champion:
+        if champion and champion[0] not in (memory.champion, *memory.card.failures):
             return "the champion has changed"
         if keeper.periods_since(memory.card.trained_to) >= (settings.retrain_every or keeper.panel.frequency.horizon):
             return f"the last one was on the data to {memory.card.trained_to}"

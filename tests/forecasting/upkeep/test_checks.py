@@ -32,6 +32,24 @@ def test_data_that_is_unlike_the_stored_stops_the_night_until_it_is_accepted(nig
     nights.run(table)
 
 
+@pytest.mark.parametrize("change", ["falls", "a quarter stop", "all stop"])
+def test_one_acceptance_settles_a_lasting_change(nights, change):
+    is_hit = np.arange(12)[:, None] < (3 if change == "a quarter stop" else 12)
+    table = poisson_table(12, 160, rate=np.where(is_hit & (np.arange(160) >= 140), 4 * (change == "falls"), 10))
+    nights.run(first_days(table, 140))
+    for days in (141, 143):
+        with pytest.raises(CheckError):
+            nights.run(first_days(table, days))
+    nights.run(first_days(table, 143), accept=True)
+    assert all(nights.run(first_days(table, days)).night for days in range(144, 156))
+
+
+def test_a_thin_day_that_normal_ones_follow_is_noted(nights):
+    table = poisson_table(30, 142, rate=np.where(np.arange(142) == 140, 3, 10))
+    nights.run(first_days(table, 140))
+    assert "2023-05-22 has" in nights.run(table).tonight.notes[-1]
+
+
 def test_a_closed_day_and_last_years_holiday_are_no_faults():
     assert not check_new_periods(panel_of(TABLE.assign(y=TABLE["y"] * ~IS_NEW, open=~IS_NEW)), 1)
     table = poisson_table(30, 400, rate=np.where(np.isin(np.arange(400), [34, 399]), 3, 10))

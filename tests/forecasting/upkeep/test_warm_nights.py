@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from forecasting.errors import InputError
+from forecasting.models.baselines import Tsb
 from forecasting.upkeep import live
 from tests.support import first_days, long_table, poisson_table, random_walks
 
@@ -103,13 +104,23 @@ def test_a_challenger_takes_over_only_on_the_evidence_of_stored_forecasts(nights
     runs = [nights.run(first_days(table, days), accept=True, **terms) for days in range(132, 190, 3)]
     champions = [run.night.champion for run in runs]
     change = champions.index("seasonal_naive")
-    assert change >= 4 and set(champions[change:]) == {"seasonal_naive"}
+    assert change >= 3 and set(champions[change:]) == {"seasonal_naive"}
     assert "lower than moving_average's on the forecasts stored since" in nights.memory.card.champions[1]["reason"]
     assert runs[change].why == "the champion has changed"
     assert (
         nights.run(first_days(table, 192), held="moving_average", accept=True, **terms).night.champion
         == "moving_average"
     )
+
+
+def test_a_champion_that_fails_once_has_a_stand_in_for_that_night(nights, monkeypatch):
+    assert nights.run(first_days(TABLE, 140)).night.champion == "tsb"
+    with monkeypatch.context() as patch:
+        patch.setattr(Tsb, "refresh", lambda *_: 1 / 0)
+        assert nights.run(first_days(TABLE, 141)).night.champion == "naive"
+    after = nights.run(first_days(TABLE, 142))
+    assert (after.night.champion, after.why) == ("tsb", "tsb failed in the last run")
+    assert nights.run(first_days(TABLE, 143), held="no longer a competitor").why is None
 
 
 def test_noise_changes_no_champion(nights):
@@ -129,6 +140,7 @@ def test_prices_start_warm_and_a_split_keeps_their_stored_forecasts(nights):
     split = nights.run(closes[:206] / 20, **settings)
     assert split.why == "the history was corrected" and len(nights.memory.ahead) == 7
     assert split.night.champion == "naive"
+    assert live.accuracy([nights.run(closes[:207] / 20, **settings).tonight.new_score])["live_wql"] < 0.05
 
 
 def test_a_price_model_loses_its_place_to_a_clearly_better_one(nights):
