@@ -21,6 +21,7 @@ from forecasting.errors import InputError
 
 ONE_SERIES = "sales"
 SHORTEST_BARCODE = 1e7
+FEWEST_LARGE_SALES = 5
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ def read_lines(
         columns["y"] = table.numbers(*layout.values, blank_ok=True, flags_ok=are_flags, missing=NO_VALUE)
     if layout.kind == LONG and not settings.value_column and not settings.count_lines:
         _refuse_unsigned_returns(table, unused, columns["y"])
-    _refuse_scanned_codes(table, layout, columns["y"])
     for name in dict.fromkeys((IN_STOCK, OPEN, *known)):
         if name in table and name not in layout.used:
             table.refuse_twins(name)
             columns[name] = np.tile((read_flags if name in (IN_STOCK, OPEN) else read_known)(table, name), copies)
     records = Records.of_lines(_ids(table, layout, settings), dates, steps, columns)
+    _refuse_scanned_codes(table, layout, records)
     files = np.tile(table.file_of(table.frame.index.to_numpy()), copies) if table.files else None
 
     blanks, notes = None, list[str]()
@@ -91,13 +92,18 @@ def read_flags(table: Table, column: str, blank_ok: bool = True) -> np.ndarray:
     return values
 
 
-def _refuse_scanned_codes(table: Table, layout: Layout, sold: np.ndarray) -> None:
-    if layout.kind == LONG and (huge := sold >= SHORTEST_BARCODE).any():
-        rest = sold[~huge & (sold > 0)]
-        cause = "is far larger than the other quantities, as a barcode would be"
-        table.refuse(
-            huge & (len(rest) > huge.sum()) & (rest.max(initial=0) < SHORTEST_BARCODE / 1000), layout.values[0], cause
+def _refuse_scanned_codes(table: Table, layout: Layout, records: Records) -> None:
+    sold = records.columns["y"]
+    if layout.kind != LONG or not (huge := sold >= SHORTEST_BARCODE).any():
+        return
+    rest = sold[~huge & (sold > 0)]
+    if len(rest) > huge.sum() and rest.max() < SHORTEST_BARCODE / 1000:
+        # An item that only ever sells on that scale is counted in small units.
+        strays = huge & (
+            np.isin(records.series, records.series[~huge & (sold > 0)])
+            | (np.bincount(records.series[huge], minlength=len(records.ids))[records.series] < FEWEST_LARGE_SALES)
         )
+        table.refuse(strays, layout.values[0], "is far larger than the other quantities, as a barcode would be")
 
 
 def _refuse_unsigned_returns(table: Table, unused: list[str], sold: np.ndarray) -> None:

@@ -206,3 +206,15 @@ def test_dates_that_a_spreadsheet_half_converted_are_refused(read):
 def test_a_timestamp_belongs_to_its_own_local_day():
     frame = pd.DataFrame({"ds": pd.to_datetime(["2024-01-02 00:30"]).tz_localize("Asia/Tokyo"), "y": 1})
     assert forecasting.inspect(frame).records.dates[0] == np.datetime64("2024-01-02")
+
+
+def test_an_item_that_always_sells_in_millions_is_not_taken_for_barcodes(read):
+    lines = [
+        f"2024-01-{day},{item},{day * scale}"
+        for day in range(13, 20)
+        for item, scale in [("a", 1), ("b", 2), ("grams", 10**7)]
+    ]
+    clean = "\n".join(["date,sku,qty", *lines])
+    assert ("grams", "2024-01-13", 1.3e8) in rows_of(read(clean))
+    with pytest.raises(InputError, match=r"row 23.*as a barcode would be"):
+        read(clean + "\n2024-01-19,a,40063813")
