@@ -42,6 +42,8 @@ def _run(settings: Settings) -> None:
     progress.propagate = False
     # Prefect's own lines go to its run log. A failure reaches the terminal once, as an exception.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # or each batch of log lines that a dead server misses is reported too
 
     progress.info("Starting Prefect and MLflow")
     with prefect_api(dataset.home, meanwhile=lambda: import_module("flows.nightly")):
