@@ -9,9 +9,9 @@ from forecasting.report.workbook import write_workbook
 from forecasting.settings import WhatIf
 from forecasting.store.dataset import existing_dataset
 from forecasting.store.outlook import read_outlook
-from forecasting.store.records import PUBLICATION_FORMAT
+from forecasting.store.records import read_record
 from forecasting.store.tables import write_tables
-from forecasting.store.versions import new_version, read_json, write_json
+from forecasting.store.versions import new_version, write_json
 from forecasting.what_if import Scenario, what_if
 
 WHAT_IF_FORMAT = 1
@@ -20,7 +20,7 @@ WHAT_IF_FORMAT = 1
 def run_what_if(changes: WhatIf) -> tuple[Scenario, Path]:
     dataset = existing_dataset(changes, "published")
     name, publication = dataset.name, dataset.published.latest.resolve()
-    if (read_json(publication / "run.json", PUBLICATION_FORMAT) or {}).get("kind") == "prices":
+    if (read_record(dataset.published, publication.name) or {}).get("kind") == "prices":
         raise InputError(f"{name} holds prices, which have no orders for a what-if.")
     outlook, inventory = read_outlook(publication)
     scenario = what_if(outlook, inventory, pd.read_parquet(publication / "orders.parquet"), changes)
