@@ -1,7 +1,7 @@
 """The public panels with their last horizon withheld, and the score on it. Shared with the peers' environment."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,15 @@ class Holdout:
     @property
     def future(self) -> pd.DataFrame | None:
         return self.withheld[["unique_id", "ds", *self.known]] if self.known else None
+
+    @property
+    def frequency(self) -> str:
+        return pd.infer_freq(np.sort(self.history["ds"].unique()))
+
+    def as_plain_columns(self) -> "Holdout":
+        """With the types that the peers' libraries expect."""
+        types = {"unique_id": str, "ds": "datetime64[ns]", **dict.fromkeys(["y", *self.known], float)}
+        return replace(self, history=self.history.astype(types), withheld=self.withheld.astype(types))
 
     def score(self, forecasts: pd.DataFrame) -> dict[str, float]:
         """Worked out here from the published table, with none of Nightcast's own code."""

@@ -9,6 +9,7 @@ from typing import Any
 import click
 from pydantic import BaseModel
 
+from flows.screen import echo
 from forecasting.errors import CheckError, InputError, NoModelError, ServiceError
 from forecasting.settings import PATHS, Ingest, Kind, Place, Settings, WhatIf, make_settings, read_config
 
@@ -165,6 +166,26 @@ def what_if(**flags: Any) -> None:
         show_what_if(changes)
 
 
+@main.command(params=_setting_flags(Place, with_defaults=False))
+@click.option("--item", "items", multiple=True, metavar="ID", help="An item or ticker; repeat it for more.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: a file in HOME/reports/NAME/.")
+def report(items: tuple[str, ...], out: Path | None, **flags: Any) -> None:
+    """Render the report's detail for any item of the latest publication. With no --item, say where the report is."""
+    with _exit_on_error():
+        place = make_settings(Place, _given(flags))
+        if out and (not items or out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir()):
+            raise InputError(f"--out {out}: give an --item, and a name that ends in .html in a folder that exists.")
+        if items:
+            from forecasting.store.item_report import write_item_report
+
+            path = write_item_report(place, list(items), out)
+        else:
+            from forecasting.store.dataset import existing_dataset
+
+            path = existing_dataset(place, "published").published.latest / "report.html"
+        echo(f"Report: {path}")
+
+
 def _settings(kind: type[Kind], config: str | None, flags: dict[str, Any]) -> Kind:
     source, *more = flags["source"] or [None]
     if more:
@@ -183,8 +204,8 @@ def _exit_on_error() -> Iterator[None]:
     try:
         yield
     except MemoryError:
-        click.echo("Error: there is not enough memory for this data set.", err=True)
+        echo("Error: there is not enough memory for this data set.", err=True)
         sys.exit(FAILED)
     except (InputError, CheckError, NoModelError, ServiceError, OSError) as error:
-        click.echo(f"Error: {error}", err=True)
+        echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

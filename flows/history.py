@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-import click
-
+from flows.screen import echo
 from forecasting.data.sources.address import expand
 from forecasting.errors import InputError
 from forecasting.kinds import look_at
@@ -23,17 +22,17 @@ def show_reading(settings: Ingest, out: str | None) -> None:
     sales = look_at(settings, fetch_tickers(settings))
     _print(sales.heading, sales.notes)
     for objection in sales.objections:
-        click.echo(f"\nA run would stop. {objection}")
+        echo(f"\nA run would stop. {objection}")
     if path:
         table = sales.clean_table()
         write_csv(table, path) if path.suffix.lower() == ".csv" else table.to_parquet(path, index=False)
-        click.echo(f"\nClean table: {path}, {len(table):,} rows")
+        echo(f"\nClean table: {path}, {len(table):,} rows")
 
 
 def store_source(settings: Ingest) -> None:
     intake, version = add_source(settings)
     _print(intake.history.heading, intake.history.notes)
-    click.echo(f"\nThe history of {intake.dataset.name} is {'now' if intake.is_new else 'still'} {version}.")
+    echo(f"\nThe history of {intake.dataset.name} is {'now' if intake.is_new else 'still'} {version}.")
 
 
 def list_states(place: Place) -> None:
@@ -43,18 +42,18 @@ def list_states(place: Place) -> None:
             line = state.describe() if (state := read_state(history, version)) else version
         except InputError as error:
             line = f"{version}  {error}"
-        click.echo(f"{'*' if version == history.current else ' '} {line}")
+        echo(f"{'*' if version == history.current else ' '} {line}")
 
 
 def restore_state(place: Place, version: str | None) -> None:
     dataset = existing_dataset(place, "history")
     state = restore(dataset.history, version)
-    click.echo(f"The history of {dataset.name} is now {state.describe()}")
-    click.echo(f"What is published has not changed. To publish from this state: nightcast run --name {dataset.name}")
+    echo(f"The history of {dataset.name} is now {state.describe()}")
+    echo(f"What is published has not changed. To publish from this state: nightcast run --name {dataset.name}")
 
 
 def _print(heading: list[str], notes: list[str]) -> None:
-    click.echo("\n".join([*heading, *(f"- {note}" for note in notes)]))
+    echo("\n".join([*heading, *(f"- {note}" for note in notes)]))
 
 
 def _checked_output(path: Path, source: Path | None) -> Path:

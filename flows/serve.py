@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import click
 import httpx
 from filelock import FileLock, Timeout
 
 import tasks  # noqa: F401  (switches the services' telemetry off)
+from flows.screen import echo
 from forecasting.data.sources.address import VARIABLE, redact
 from forecasting.errors import InputError, ServiceError
 from forecasting.settings import PATHS, Place, Settings, make_settings, read_configs
@@ -70,10 +70,10 @@ def serve(place: Place, config: Path | None, prefect_port: int, mlflow_port: int
             lambda: _answers(f"{prefect}/api/deployments/name/nightcast-what-if/{plans[-1]['settings']['name']}")
         )
         if not children.stopping.is_set():
-            click.echo(f"Prefect: {prefect}\nMLflow:  {mlflow}")
+            echo(f"Prefect: {prefect}\nMLflow:  {mlflow}")
             for plan in plans:
-                click.echo(f"{plan['settings']['name']} runs at {plan['cron']!r}, {plan['timezone']}")
-            click.echo(f"Logs are in {home / 'logs'}. Ctrl-C stops everything.")
+                echo(f"{plan['settings']['name']} runs at {plan['cron']!r}, {plan['timezone']}")
+            echo(f"Logs are in {home / 'logs'}. Ctrl-C stops everything.")
         children.wait_until(lambda: False, seconds=None)
 
 

@@ -3,8 +3,7 @@
 from datetime import UTC, date, datetime
 from typing import Any
 
-import click
-
+from flows.screen import echo
 from forecasting.errors import InputError, ServiceError
 from forecasting.settings import Place
 from forecasting.store.attempts import FAILED, KILLED, RUNNING, held_champion, hold_champion, last_attempt, turn
@@ -21,8 +20,8 @@ def show_status(place: Place) -> bool:
     is_well = True
     for name in [place.name] if place.name else names:
         lines, faults = _describe(Dataset(home, name))
-        click.echo(f"{name}: {'NEEDS ATTENTION' if faults else 'ok'}")
-        click.echo("\n".join(f"  {line}" for line in (*lines, *(f"Problem: {fault}" for fault in faults))))
+        echo(f"{name}: {'NEEDS ATTENTION' if faults else 'ok'}")
+        echo("\n".join(f"  {line}" for line in (*lines, *(f"Problem: {fault}" for fault in faults))))
         is_well &= not faults
     return is_well
 
@@ -64,17 +63,17 @@ def _accuracy(live: dict[str, Any]) -> str:
 
 def roll_back(place: Place, run: str | None, release: bool) -> None:
     dataset = existing_dataset(place, "published")
-    with turn(dataset, on_wait=lambda: click.echo(f"Waiting for a run of {dataset.name}")):
+    with turn(dataset, on_wait=lambda: echo(f"Waiting for a run of {dataset.name}")):
         if release:
             hold_champion(dataset, None)
-            return click.echo(f"Challengers may take over {dataset.name} again.")
+            return echo(f"Challengers may take over {dataset.name} again.")
         run, runs = run or (read_record(dataset.published) or {}).get("previous"), dataset.published.names()
         if run not in runs or not (record := read_record(dataset.published, run)):
             what = f"publication {run}" if run else "earlier publication"
             raise InputError(f"{dataset.name} has no {what}. It has: {', '.join(runs)}.")
         hold_champion(dataset, record["champion"])
         dataset.published.point_to(run)
-        click.echo(
+        echo(
             f"The latest of {dataset.name} is now run {run}, published {record['created']}. Its orders are that old.\n"
             f"{record['champion']} stays champion until `nightcast rollback --release`."
         )

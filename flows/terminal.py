@@ -2,7 +2,7 @@
 
 import logging
 import os
-import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from flows.embedded import prefect_api
+from flows.screen import echo, printable
 from forecasting.settings import Settings, WhatIf
 from tasks.alerts import alerting
 from tasks.preparing import prepare
@@ -27,6 +28,12 @@ TICKERS_SHOWN = 12
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # a closed terminal must not end the run
+            echo(record.getMessage())
+
+
 def run_once(settings: Settings) -> None:
     with alerting(settings):
         _run(settings)
@@ -37,7 +44,7 @@ def _run(settings: Settings) -> None:
     dataset = intake.dataset
 
     progress = logging.getLogger("nightcast")
-    progress.addHandler(logging.StreamHandler(sys.stdout))
+    progress.addHandler(_Echo())
     progress.setLevel(logging.INFO)
     progress.propagate = False
     # Prefect's own lines go to its run log. A failure reaches the terminal once, as an exception.
@@ -61,7 +68,7 @@ def show_what_if(changes: WhatIf) -> None:
 
     scenario, folder = run_what_if(changes)
     _print_table(wording.SCENARIO_HEADING, wording.scenario_table(scenario))
-    console.print(*scenario.notes, wording.scenario_sentence(scenario), f"\nFiles: {folder}", sep="\n")
+    echo("\n".join([*scenario.notes, wording.scenario_sentence(scenario), f"\nFiles: {folder}"]))
 
 
 def _print_table(heading: str, rows: "pd.DataFrame") -> None:
@@ -71,7 +78,7 @@ def _print_table(heading: str, rows: "pd.DataFrame") -> None:
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for row in rows.itertuples(index=False):
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     console.print(f"\n{heading}", style="bold")
     console.print(table)
 
@@ -80,7 +87,7 @@ def _show(published: "Published") -> None:
     night: Any = published.night
     latest = published.folder.with_name("latest")
     (_show_prices if night.problem.panel.are_prices else _show_orders)(night)
-    console.print(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")
+    echo(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")
 
 
 def _show_prices(night: "PriceNight") -> None:
@@ -89,10 +96,10 @@ def _show_prices(night: "PriceNight") -> None:
     _print_table(price_wording.backtest_heading(night), price_wording.backtest_table(night))
     outlook = price_wording.outlook_table(night)
     _print_table("Forecasts" + f", the first {TICKERS_SHOWN}" * (len(outlook) > TICKERS_SHOWN), outlook[:TICKERS_SHOWN])
-    console.print(night.verdict.sentence)
+    echo(night.verdict.sentence)
     for note in night.notes:
         if note.startswith("Left out:"):
-            console.print(note)
+            echo(note)
 
 
 def _show_orders(night: "Night") -> None:
@@ -100,11 +107,13 @@ def _show_orders(night: "Night") -> None:
 
     _print_table(wording.cost_heading(night), wording.cost_table(night))
     if night.problem.inventory.default_costs:
-        console.print(night.problem.inventory.default_costs)
+        echo(night.problem.inventory.default_costs)
     for sentence in (
         wording.terms_sentence,
         wording.champion_sentence,
         wording.saving_sentence,
         wording.orders_sentence,
     ):
-        console.print(sentence(night))
+        echo(sentence(night))
+    for failure in wording.failure_sentences(night):
+        echo(failure)

@@ -5,6 +5,7 @@ import numpy as np
 from forecasting.contest import Contest
 from forecasting.errors import NoModelError
 from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
+from forecasting.evaluation.backtests import Backtests
 from forecasting.evaluation.champion import choose_champion
 from forecasting.night import Night
 from forecasting.outlook import Outlook
@@ -39,8 +40,11 @@ class Competition(Contest[Trial]):
                 continue
             outlook = Outlook(champion.name, panel.ids, forecast, champion.rehearsal, champion.forecast, recent)
             references, plan = self.backtest.references(), outlook.plan(inventory)
-            notes = [*problem.notes, *self.notes]
-            return Night(
-                problem, self.trials, self.failures, reason, model, forecast, notes, references, outlook, plan, costed
-            )
+            kept = panel.select(self.backtest.kept)
+            forecasts = {trial.name: trial.forecast for trial in self.trials}
+            if not self.stored and len(kept) < len(panel):
+                self.backtested = {trial.name: trial.model for trial in self.trials}
+            backtests = (Backtests.from_origins(kept, self.backtest.origins, forecasts), self.backtested)
+            shared = (problem, self.trials, self.failures, reason, model, forecast, [*problem.notes, *self.notes])
+            return Night(*shared, *backtests, references, outlook, plan, costed)
         raise NoModelError("Every model failed. " + " ".join(f"{name}: {why}." for name, why in self.failures.items()))

@@ -1,6 +1,7 @@
 """What sales and prices share once the inputs are read: tuning, trying each model, and the form of the result."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from forecasting.evaluation.backtests import Backtests
 from forecasting.evaluation.trial import Entry
 from forecasting.evaluation.tuning import Tuning, tune
 from forecasting.models.base import Forecaster
@@ -37,6 +39,8 @@ class Result(Generic[T]):
     model: Forecaster  # the champion, having learnt from all the data
     forecast: Forecast  # from the end of the history, for every series
     notes: list[str]
+    backtests: Backtests
+    backtested: Mapping[str, Forecaster]  # as they were in the backtest, if that is kept for only some of the series
 
     def __repr__(self) -> str:
         return f"<Night: {self.problem.describe()}; champion {self.champion}>"
@@ -56,6 +60,12 @@ class Result(Generic[T]):
     @property
     def scores(self) -> dict[str, float]:
         return self.champions_trial.scores
+
+    def report(self, name: str = "forecast") -> str:
+        """report.html, as text."""
+        from forecasting.report.page import render_report  # which imports this module
+
+        return render_report(self, name)
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -84,6 +94,7 @@ class Contest(ABC, Generic[T]):
         self.tuning: Tuning | None = None
         self.notes: list[str] = []
         self.stored: dict[str, Forecaster] | None = None  # for a warm start
+        self.backtested: Mapping[str, Forecaster] = {}  # the same, see Result
         self.incumbent: tuple[str, str] | None = None  # a champion that earlier nights decided on, and why
 
     @abstractmethod

@@ -47,13 +47,13 @@ class Night(Result[Trial]):
     @cached_property
     def costs(self) -> pd.DataFrame:
         inventory = self.problem.inventory
-        costs = compare_costs(self._costs_by_name, inventory.terms.select(self.costed))
+        costs = compare_costs(self.costs_by_name, inventory.terms.select(self.costed))
         costs.insert(5, "default_costs", inventory.default_costs is not None)
         return costs
 
     @cached_property
     def item_costs(self) -> pd.DataFrame:
-        return costs_by_item(self._costs_by_name, self.problem.panel.ids[self.costed])
+        return costs_by_item(self.costs_by_name, self.problem.panel.ids[self.costed])
 
     @cached_property
     def service_curve(self) -> pd.DataFrame:
@@ -71,5 +71,5 @@ class Night(Result[Trial]):
         return what_if(self.outlook, self.problem.inventory, self.orders, changes, items)
 
     @property
-    def _costs_by_name(self) -> dict[str, Costs]:
+    def costs_by_name(self) -> dict[str, Costs]:
         return {**{trial.name: trial.costs for trial in self.trials}, **self.references}

@@ -7,6 +7,7 @@ from typing import Any
 from prefect.runtime import flow_run
 
 from forecasting.contest import Contest, Result
+from forecasting.store.item_report import keep_panel
 from forecasting.store.memory import write_memory
 from forecasting.store.pruning import prune
 from forecasting.store.publication import write_publication
@@ -28,6 +29,7 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
     night = replace(night, notes=[*night.notes, *tonight.notes, tonight.training])
     with dataset.memories.write(run) as folder:
         write_memory(folder, tonight.remember(night, contest))
+        keep_panel(folder, night)
     provenance = {
         "run": run,
         **lineage(dataset.published, night.champion),
@@ -43,7 +45,7 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
         "drift": live.drift(tonight.nights, night.champions_trial.card["wql"]),
     }
     with dataset.published.write(run) as folder:
-        write_publication(folder, night, dataset.name, provenance)
+        write_publication(folder, night, dataset.name, provenance, tonight.nights)
         tracked.log_night(night, folder)
     crown(tracked.client, dataset.name, provenance)
     leave_artifacts(night, tracked, dataset.published.root / run)

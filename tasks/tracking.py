@@ -66,8 +66,9 @@ class TrackedNight:
             yield run_id
 
     def log_trial(self, run_id: str, trial: Entry) -> None:
-        self._log(run_id, trial.parameters, {**_points(trial.scores), **trial.training.curves})
-        if not self.ingested.tonight.why_retrain:
+        is_fresh = self.ingested.tonight.why_retrain
+        self._log(run_id, trial.parameters, {**_points(trial.scores), **(trial.training.curves if is_fresh else {})})
+        if not is_fresh:
             return
         with TemporaryDirectory() as folder:
             trial.model.save(Path(folder))

@@ -1,5 +1,7 @@
 """Small made-up data sets, and the way to the real ones."""
 
+import json
+import re
 import socket
 from dataclasses import replace
 from pathlib import Path
@@ -114,6 +116,11 @@ def uniform_terms(size, lead_time, review_period, **given):
 
 def rows_of(sales):
     return [(item, f"{day:%Y-%m-%d}", sold) for item, day, sold, *_ in sales.clean_table().itertuples(index=False)]
+
+
+def embedded(html):
+    """The data in a report."""
+    return json.loads(re.search(r'<script type="application/json" id="data">(.*?)</script>', html)[1])
 
 
 def free_port():

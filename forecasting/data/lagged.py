@@ -71,9 +71,15 @@ class StretchSampler:
 
 def values_ahead(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
     """`[N, O, H]` demand from each origin on; NaN if unobserved, or if the series had no history by then."""
-    periods = origins[:, None] + np.arange(horizon)
-    usable = (periods < panel.length) & panel.has_history(origins)[..., None]
-    return np.where(usable, panel.y[:, np.minimum(periods, panel.length - 1)], np.float32(np.nan))
+    return values_from(panel, origins[None], horizon)
+
+
+def values_from(panel: Panel, places: np.ndarray, horizon: int) -> np.ndarray:
+    """The same from `[N, O]` origins, each series' own."""
+    periods = places[..., None] + np.arange(horizon)
+    usable = (periods < panel.length) & panel.has_history(places)[..., None]
+    series = np.arange(len(panel))[:, None, None]
+    return np.where(usable, panel.y[series, np.minimum(periods, panel.length - 1)], np.float32(np.nan))
 
 
 def lagged_rows(panel: Panel, lags: int, validation_start: int, test_start: int) -> pd.DataFrame:

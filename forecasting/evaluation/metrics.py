@@ -35,6 +35,16 @@ def error_sums(forecast: Forecast, actual: np.ndarray) -> np.ndarray:
     return np.stack([term.sum(axis=(1, 2), dtype=np.float64, where=observed) for term in terms])
 
 
+def calibration(forecast: Forecast, actual: np.ndarray) -> np.ndarray:
+    """`[Q]`: the share of outcomes under each quantile. One that equals several, as zeros do, is spread over them."""
+    quantiles, outcomes = forecast.quantiles[~np.isnan(actual)], actual[~np.isnan(actual), None]
+    edges, size = np.r_[0, LEVELS, 1], len(LEVELS) + 2
+    pairs = (quantiles < outcomes).sum(axis=1) * size + (quantiles <= outcomes).sum(axis=1) + 1
+    pairs, counts = np.unique(pairs, return_counts=True)
+    low, high = edges[pairs // size], edges[pairs % size]
+    return np.clip((LEVELS[:, None] - low) / (high - low), 0, 1) @ counts / max(1, counts.sum())
+
+
 def weighted_quantile_loss(sums: np.ndarray) -> float:
     return summarise(sums, seasonal_error=np.zeros(sums.shape[1]))["wql"]
 

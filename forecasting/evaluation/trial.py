@@ -1,5 +1,6 @@
 """What every model's turn in a backtest has."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -33,11 +34,19 @@ class Entry:
         return {
             "parameters": {key: str(value) for key, value in self.training.parameters.items()},
             "wql": wql if wql >= 0 else None,
+            "curves": {
+                name: [[step, value] for step, value in curve.items() if math.isfinite(value)]
+                for name, curve in self.training.curves.items()
+            },
         }
 
     @property
     def scores(self) -> dict[str, float]:
         return {**self.metrics, "fit_seconds": self.fit_seconds}
+
+
+def training_of(card: dict[str, Any]) -> Training:
+    return Training(card["parameters"], {name: dict(points) for name, points in card.get("curves", {}).items()})
 
 
 def timed_fit(model: Forecaster, panel: Panel, windows: Windows) -> tuple[Training, float]:

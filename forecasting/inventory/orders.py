@@ -40,19 +40,25 @@ def plan_orders(
     return _order_table(ids, figures, inventory), _demand_table(ids, spans, inventory)
 
 
+def shelf_along(demand: np.ndarray, stock: Stock, terms: Terms, quantity: np.ndarray) -> np.ndarray:
+    """`[P, N, S]` stock after each period's sales if `quantity` is ordered now; negative where demand is unmet."""
+    arrivals = stock.arrivals + quantity[:, None] * (np.arange(stock.arrivals.shape[1]) == terms.lead_time[:, None])
+    return project(demand, replace(stock, arrivals=arrivals), terms, np.where(terms.backorders, 0, NEVER))
+
+
 def _figures(paths: Paths, stock: Stock, terms: Terms, policy: Policy, ahead: int) -> pd.DataFrame:
     quantity, target = policy.order(paths, stock, terms), policy.target_stock(paths, terms)
     lead_time, cover = terms.lead_time, terms.lead_time + terms.review_period
-    lost_until = np.where(terms.backorders, 0, NEVER)
 
-    def short(arrivals: np.ndarray, periods: int) -> np.ndarray:
+    def short(levels: np.ndarray) -> np.ndarray:
         """`[periods, N, S]`: whether a customer finds the shelf empty."""
-        demand = paths.demand[:periods]
-        return project(demand, replace(stock, arrivals=arrivals), terms, lost_until) < -1e-4 * (1 + demand)
+        return levels < -1e-4 * (1 + paths.demand[: len(levels)])
 
-    ordered = stock.arrivals + quantity[:, None] * (np.arange(stock.arrivals.shape[1]) == lead_time[:, None])
-    empty = short(ordered, terms.cover).astype(np.float32)
-    has_run_out = np.logical_or.accumulate(short(stock.arrivals, ahead)).mean(axis=2) >= 0.5
+    levels = shelf_along(paths.demand[: terms.cover], stock, terms, quantity)
+    empty = short(levels).astype(np.float32)
+    unmet = np.maximum(-levels, 0).mean(axis=2) * (np.arange(len(levels))[:, None] < lead_time)
+    has_run_out = np.logical_or.accumulate(short(shelf_along(paths.demand[:ahead], stock, terms, 0 * quantity)))
+    has_run_out = has_run_out.mean(axis=2) >= 0.5
     plenty = np.quantile(total(paths.demand, 0 * cover, periods_followed(terms)), 0.9, axis=1)
     return pd.DataFrame(
         {
@@ -60,6 +66,7 @@ def _figures(paths: Paths, stock: Stock, terms: Terms, policy: Policy, ahead: in
             "target": target,
             "risk_before": (total(empty, 0 * cover, lead_time) > 0).mean(axis=1),
             "risk_after": (total(empty, lead_time, cover) > 0).mean(axis=1),
+            "shortfall": np.where(terms.backorders, unmet.max(axis=0), unmet.sum(axis=0)),
             "runs_out": np.where(has_run_out.any(axis=0), has_run_out.argmax(axis=0), np.nan),
             "plenty": np.maximum(plenty, target + np.maximum(terms.moq, terms.pack_size).clip(min=1)),
         }
@@ -109,6 +116,11 @@ def _order_table(ids: np.ndarray, figures: pd.DataFrame, inventory: Inventory) -
     kind, reason = _standing(inventory, order_date)
     runs_out = figures["runs_out"].where(counted)
     run_out_date = pd.Series(clock.days(runs_out.fillna(0).to_numpy(np.int64)).astype("datetime64[ms]"))
+    shortfall = figures["shortfall"].astype(float).where(counted & terms.active).round(3)
+    overstocked = (position > figures["plenty"]) & (quantity == 0)
+    excess = (position - figures["target"]).where(overstocked, 0)
+    unit_worth = given["unit_cost"].fillna(pd.Series(terms.stockout_cost))
+    at_stake = (quantity + excess) * unit_worth + shortfall.fillna(0) * given["stockout_cost"].fillna(unit_worth)
     orders = pd.DataFrame(
         {
             "unique_id": pd.array(ids, dtype=str),
@@ -131,9 +143,11 @@ def _order_table(ids: np.ndarray, figures: pd.DataFrame, inventory: Inventory) -
             "risk_after_arrival": figures["risk_after"].where(counted).round(3),
             "run_out_date": run_out_date.where(runs_out.notna()),
             "urgent": (figures["risk_before"] >= 0.5) & counted & terms.active,
-            "overstocked": (position > figures["plenty"]) & (quantity == 0),
+            "overstocked": overstocked,
             "overdue": inventory.overdue,
             "reason": reason,
+            "expected_shortfall": shortfall,
+            "at_stake": at_stake.round(2),
             **inventory.attributes.filter(NAME_COLUMNS),
         }
     )

@@ -9,6 +9,7 @@ import pandas as pd
 from forecasting.contest import Contest, Result
 from forecasting.errors import NoModelError
 from forecasting.evaluation.backtest import forecast_in_shards
+from forecasting.evaluation.backtests import Backtests
 from forecasting.models.registry import RANDOM_WALK
 from forecasting.prices.backtest import FreshBacktest, PriceBacktest, PriceTrial
 from forecasting.prices.problem import PriceProblem
@@ -48,5 +49,8 @@ class PriceCompetition(Contest[PriceTrial]):
                 self.leave_out(verdict.champion.name, error)
                 continue
             notes = [*problem.notes, *self.notes]
-            return PriceNight(problem, self.trials, self.failures, verdict.reason, model, forecast, notes, verdict)
+            forecasts = {trial.name: trial.forecast for trial in self.trials}
+            backtests = Backtests(self.backtest.panel, self.backtest.places, forecasts)
+            shared = (problem, self.trials, self.failures, verdict.reason, model, forecast, notes)
+            return PriceNight(*shared, backtests, {}, verdict)
         raise NoModelError(f"The random walk failed: {self.failures[RANDOM_WALK]}.")

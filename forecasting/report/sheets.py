@@ -7,7 +7,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 MONEY = "#,##0.00"
-NUMBER_FORMATS = {"value": MONEY, "unit_cost": f"{MONEY}##", "expected_demand": "#,##0.0"}
+NUMBER_FORMATS = {"value": MONEY, "unit_cost": f"{MONEY}##", "at_stake": MONEY}
+NUMBER_FORMATS |= dict.fromkeys(("expected_demand", "expected_shortfall"), "#,##0.0")
 NUMBER_FORMATS |= dict.fromkeys(("risk_before_arrival", "risk_after_arrival"), "0%")
 
 

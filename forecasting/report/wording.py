@@ -1,9 +1,11 @@
 """What the terminal, the report and the workbook all say."""
 
 import math
+from typing import Any
 
 import pandas as pd
 
+from forecasting.contest import Result
 from forecasting.inventory.orders import DELISTED, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
 from forecasting.inventory.replay import PERFECT_FORESIGHT, USUAL_PRACTICE
 from forecasting.models.ensemble import Ensemble
@@ -21,13 +23,16 @@ def cost_heading(night: Night) -> str:
     return f"Inventory cost{' at default costs' if night.problem.inventory.default_costs else ''}, {first} to {last}"
 
 
-def cost_table(night: Night) -> pd.DataFrame:
-    """As text: the models, cheapest first, then the references."""
+def ranked_costs(night: Night) -> pd.DataFrame:
+    """The models, cheapest first, then the references."""
     rows = night.costs.merge(night.metrics, "left")
-    rows = pd.concat([rows[~rows["reference"]].sort_values("total_cost", kind="stable"), rows[rows["reference"]]])
+    return pd.concat([rows[~rows["reference"]].sort_values("total_cost", kind="stable"), rows[rows["reference"]]])
+
+
+def cost_table(night: Night) -> pd.DataFrame:
+    rows = ranked_costs(night)
     table = _cost_columns(rows).assign(WQL=shown(rows["wql"], "{:.4f}").mask(rows["reference"], ""))
-    table["Model"] += (rows["model"] == night.champion).map({True: " (champion)", False: ""})
-    return table
+    return table.assign(Model=[titled(name, night.champion) for name in rows["model"]])
 
 
 def scenario_table(scenario: Scenario) -> pd.DataFrame:
@@ -36,7 +41,7 @@ def scenario_table(scenario: Scenario) -> pd.DataFrame:
 
 
 def _cost_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    money = _money(rows["total_cost"].max())
+    money = money_format(rows["total_cost"].max())
     return pd.DataFrame(
         {
             "Model": rows["model"].map(model_label),
@@ -54,11 +59,15 @@ def model_label(name: str) -> str:
     return name.replace("_", " ") if name in (USUAL_PRACTICE, PERFECT_FORESIGHT) else name
 
 
+def titled(name: str, champion: str) -> str:
+    return model_label(name) + " (champion)" * (name == champion)
+
+
 def saving_sentence(night: Night) -> str:
     costs = night.costs.set_index("model")
     usual = costs["total_cost"][USUAL_PRACTICE]
     saving, low, high = (costs[column][night.champion] for column in ("saving", "saving_low", "saving_high"))
-    money = _money(usual).format
+    money = money_format(usual).format
     sentence = f"Its orders cost {money(abs(saving))} {'less' if saving >= 0 else 'more'} than usual practice"
     sentence += f" ({abs(saving) / usual:.0%})." if usual else "."
     if math.isnan(low):
@@ -72,7 +81,7 @@ def accuracy_table(night: Night) -> pd.DataFrame:
     rows = night.metrics.sort_values("wql", kind="stable")
     return pd.DataFrame(
         {
-            "Model": rows["model"],
+            "Model": [titled(name, night.champion) for name in rows["model"]],
             "WQL": shown(rows["wql"], "{:.4f}"),
             "MSE": shown(rows["mse"], "{:,.2f}"),
             "MAE": shown(rows["mae"], "{:,.3f}"),
@@ -84,13 +93,34 @@ def accuracy_table(night: Night) -> pd.DataFrame:
     )
 
 
+def plain_accuracy_table(night: Night) -> pd.DataFrame:
+    table = accuracy_table(night).assign(Error=shown(night.metrics["wql"], "{:.1%}"))
+    return table[["Model", "Error", "Bias", "In 80% band"]]
+
+
+def supplier_table(totals: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Supplier": totals["supplier"].replace("", "No supplier"),
+            "Items to order": shown(totals["lines"], "{:,.0f}"),
+            "Units": totals["units"].map(whole_or_not),
+            **({"Value": shown(totals["value"], "{:,.2f}")} if totals["value"].notna().any() else {}),
+            "Running out": shown(totals["urgent"], "{:,.0f}"),
+            "At stake": shown(totals["at_stake"], "{:,.2f}"),
+        }
+    )
+
+
 def champion_sentence(night: Night) -> str:
     sentences = [f"The champion is {night.champion}: {night.reason}."]
     if isinstance(night.model, Ensemble):
         weights = sorted(night.model.weights.items(), key=lambda item: -item[1])
         sentences.append(f"It blends {', '.join(f'{name} ({weight:.0%})' for name, weight in weights)}.")
-    sentences += [f"{name} failed and is left out: {why}." for name, why in night.failures.items()]
     return " ".join(sentences)
+
+
+def failure_sentences(night: Result[Any]) -> list[str]:
+    return [f"{name} failed and is left out: {why}." for name, why in night.failures.items()]
 
 
 def terms_sentence(night: Night) -> str:
@@ -110,10 +140,10 @@ def orders_sentence(night: Night) -> str:
         sentences.append(f"Preview only, not to be sent: {_amount(rows, rows['order_quantity'])}. {reason}")
     if assumed := orders["kind"].isin([TARGET_STOCK, TOP_UP]).sum():
         sentences.append(
-            f"The order files give target stock, not an order, for {_items(assumed)}. {TARGET_STOCK_WARNING}"
+            f"The order files give target stock, not an order, for {count_of(assumed, 'item')}. {TARGET_STOCK_WARNING}"
         )
     flags = {"Likely to run out before the order arrives": orders["urgent"], "Overstocked": orders["overstocked"]}
-    sentences += [f"{flag}: {_items(marked.sum())}." for flag, marked in flags.items() if marked.any()]
+    sentences += [f"{flag}: {count_of(marked.sum(), 'item')}." for flag, marked in flags.items() if marked.any()]
     return " ".join(sentences) or "Every item is delisted, so there is nothing to order."
 
 
@@ -127,18 +157,22 @@ def scenario_sentence(scenario: Scenario) -> str:
 
 def _amount(rows: pd.DataFrame, quantity: pd.Series) -> str:
     some = "" if (quantity > 0).all() else f"{(quantity > 0).sum():,} of "
-    amount = f"{quantity.sum():,.0f} units of {some}{_items(len(rows))}"
+    amount = f"{quantity.sum():,.0f} units of {some}{count_of(len(rows), 'item')}"
     if "unit_cost" not in rows or rows["unit_cost"].isna().all():
         return amount
     priced = "at least " if rows["unit_cost"][quantity > 0].isna().any() else ""
     return f"{amount}, worth {priced}{(quantity * rows['unit_cost']).round(2).sum():,.2f}"
 
 
-def _items(count: int) -> str:
-    return f"{count:,} item{'' if count == 1 else 's'}"
+def count_of(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
-def _money(largest: float) -> str:
+def whole_or_not(units: float) -> str:
+    return f"{units:,.0f}" if abs(units) >= 100 else f"{units:.1f}".removesuffix(".0")
+
+
+def money_format(largest: float) -> str:
     return "{:,.0f}" if largest >= 10_000 else "{:,.2f}"
 
 

@@ -1,6 +1,5 @@
 """A champion with all that it forecasts from, so that it can be used far from its home folder."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,41 +7,32 @@ import numpy as np
 import pandas as pd
 
 from forecasting.contest import Result, forecast_table
-from forecasting.data.calendar import FREQUENCIES, TRADING, Calendar
-from forecasting.data.kin import find_kin
+from forecasting.data.calendar import FREQUENCIES
 from forecasting.data.panel import Panel
 from forecasting.errors import InputError
 from forecasting.evaluation.backtest import forecast_in_shards
 from forecasting.kinds import read_problem
 from forecasting.models.base import Forecaster
-from forecasting.prices.panel import PricePanel
 from forecasting.settings import Settings
-from forecasting.store.arrays import read_arrays, write_arrays
+from forecasting.store.panels import read_panel, write_panel
 from forecasting.store.versions import read_json, write_json
 
 BUNDLE_FORMAT = 1
-CARD, ARRAYS, ATTRIBUTES = "bundle.json", "panel.safetensors.zst", "attributes.parquet"
-GRIDS = ("ids", "sales", "in_stock", "closed", "traded", "aligned_year_ago", "days")
+CARD, ATTRIBUTES = "bundle.json", "attributes.parquet"
 AS_PUBLISHED = ("country", "freq", "week_start", "calendar")
 
 
 def write_bundle(folder: Path, night: Result[Any]) -> None:
     problem: Any = night.problem
-    panel, calendar = problem.whole, problem.whole.calendar
+    panel = problem.whole
     night.model.save(folder)
-    arrays = {name: values for name in GRIDS if (values := getattr(panel, name, None)) is not None}
-    arrays |= {f"known/{name}": values for name, values in panel.known.items()}
-    arrays |= {f"kin/{kin.name}": kin.groups for kin in panel.kin}
-    write_arrays(folder / ARRAYS, {**arrays, "dates_ahead": night.dates_ahead})
     if not panel.are_prices:
         problem.inventory.attributes.assign(unique_id=panel.ids).to_parquet(folder / ATTRIBUTES)
     future = None if panel.are_prices else problem.sales.history.future
     card = {
         "format_version": BUNDLE_FORMAT,
-        "calendar": [calendar.frequency.unit, str(calendar.start), int(calendar.day_of_month), calendar.week_ending],
-        "known": list(panel.known),
+        **write_panel(folder, panel, night.dates_ahead),
         "known_from_user": list(future.known) if future else [],
-        "kin": [kin.name for kin in panel.kin],
         "settings": {name: getattr(problem.settings, name) for name in AS_PUBLISHED},
     }
     write_json(folder / CARD, card)
@@ -60,24 +50,13 @@ class Bundle:
         columns for the horizon, with a blank `y`.
         """
         is_history = table is not None and "y" in table
-        panel, dates = self._read(table) if is_history else self._published()
+        panel, dates = self._read(table) if is_history else read_panel(self.folder, self.card)
         forecasts = forecast_table(panel.ids, dates, forecast_in_shards(self.model, panel, np.array([panel.length])))
         if table is None or is_history or "unique_id" not in table or table.empty:
             return forecasts
         if unknown := sorted(set(table["unique_id"].astype(str)) - set(panel.ids)):
             raise InputError(f"There is no item {unknown[0]!r}. Give its history, as unique_id, ds and y.")
         return forecasts[forecasts["unique_id"].isin(table["unique_id"].astype(str))].reset_index(drop=True)
-
-    def _published(self) -> tuple[Panel, np.ndarray]:
-        arrays, (unit, start, *labelling) = read_arrays(self.folder / ARRAYS), self.card["calendar"]
-        calendar = Calendar(FREQUENCIES.get(unit, TRADING), np.datetime64(start), *labelling)
-        grids: dict[str, Any] = {name: arrays[name] for name in GRIDS if name in arrays}
-        known = {name: arrays[f"known/{name}"] for name in self.card["known"]}
-        panel = (PricePanel if "days" in grids else Panel)(calendar=calendar, known=known, **grids)
-        if self.card["kin"]:
-            groupings = {name: arrays[f"kin/{name}"] for name in self.card["kin"][1:]}
-            panel = replace(panel, kin=find_kin(panel.y, panel.frequency, groupings))
-        return panel, arrays["dates_ahead"]
 
     def _read(self, table: pd.DataFrame) -> tuple[Panel, np.ndarray]:
         known, frames = self.card["known_from_user"], {"source": table}

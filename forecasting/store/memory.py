@@ -1,5 +1,8 @@
 """What a night leaves for the next, in a folder named after its run."""
 
+import os
+import shutil
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,13 +17,34 @@ from forecasting.store.versions import read_json, write_json
 from forecasting.upkeep.memory import Card, Memory, Piece
 
 MEMORY_FORMAT = 1
-CARD, MARKS = "memory.json", "marks.parquet"
+CARD, MARKS, BACKTESTED = "memory.json", "marks.parquet", "backtested"
 FIELDS = tuple(Forecast.__dataclass_fields__)
+
+
+class StoredModels(Mapping[str, Forecaster]):
+    """Each is read when it is asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.names = folder, sorted(path.name for path in folder.glob("*"))
+
+    def __getitem__(self, name: str) -> Forecaster:
+        return Forecaster.load(self.folder / name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 def write_memory(folder: Path, memory: Memory) -> None:
     for name, model in memory.models.items():
         model.save(folder / name)
+    if isinstance(memory.backtested, StoredModels) and memory.backtested:
+        shutil.copytree(memory.backtested.folder, folder / BACKTESTED, copy_function=os.link)
+    else:
+        for name, model in memory.backtested.items():
+            model.save(folder / BACKTESTED / name)
     pieces = {"backtest": memory.backtest, "rehearsal": memory.rehearsal}
     pieces |= {f"ahead-{piece.last_day}": piece for piece in memory.ahead}
     for stem, piece in pieces.items():
@@ -40,7 +64,8 @@ def read_memory(folder: Path) -> Memory | None:
             model.members = [models.get(member.name, member) for member in model.members]
     pieces = {path.name.partition(".")[0]: _read_piece(path) for path in sorted(folder.glob("*.zst"))}
     backtest, rehearsal = pieces.pop("backtest"), pieces.pop("rehearsal", None)
-    return Memory(Card(**card), pd.read_parquet(folder / MARKS), models, backtest, rehearsal, list(pieces.values()))
+    marks, backtested = pd.read_parquet(folder / MARKS), StoredModels(folder / BACKTESTED)
+    return Memory(Card(**card), marks, models, backtest, rehearsal, list(pieces.values()), backtested)
 
 
 def _write_piece(path: Path, piece: Piece) -> None:

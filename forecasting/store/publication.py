@@ -1,6 +1,7 @@
 """The files of one night."""
 
 import platform
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 from forecasting.contest import Result
 from forecasting.night import Night
 from forecasting.prices.night import PriceNight
-from forecasting.report.page import render_report
+from forecasting.report.figures.pictures import picture
+from forecasting.report.page import overview, render_report
 from forecasting.report.workbook import write_workbook
 from forecasting.store.outlook import write_outlook
 from forecasting.store.records import PUBLICATION_FORMAT
@@ -18,15 +20,27 @@ from forecasting.store.versions import write_json
 
 LARGE_TABLES = ("forecast_totals", "demand_totals", "orders", "item_costs")
 SMALL_TABLES = ("costs", "service_curve")
+FIGURES = "figures"
+MAIN_FIGURES = {"cost_by_model", "service_against_stock", "cost_over_time", "skill_by_model"}
+MAIN_FIGURES |= {"error_by_horizon", "calibration"}
 PACKAGES = ("nightcast", "torch", "lightgbm", "numpy", "pandas", "pyarrow", "prefect", "mlflow")
 
 
-def write_publication(folder: Path, night: Result[Any], name: str, provenance: dict[str, Any]) -> None:
-    """`provenance` goes into run.json: the ids under which this run is known elsewhere, and its stock count."""
+def write_publication(
+    folder: Path, night: Result[Any], name: str, provenance: dict[str, Any], nights: Sequence[dict[str, Any]] = ()
+) -> None:
+    """`provenance` goes into run.json: the ids under which this run is known elsewhere, and its stock count.
+
+    `nights` are the live scores of earlier publications.
+    """
     problem = night.problem
     write_tables(folder, forecasts=night.forecasts)
     night.metrics.to_csv(folder / "metrics.csv", index=False)
-    (folder / "report.html").write_text(render_report(night, name), encoding="utf-8")
+    figures = overview(night)
+    (folder / "report.html").write_text(render_report(night, name, nights, figures), encoding="utf-8")
+    (folder / FIGURES).mkdir()
+    for stem in figures.keys() & MAIN_FIGURES:
+        (folder / FIGURES / f"{stem}.svg").write_text(picture(figures[stem]), encoding="utf-8")
     (folder / "summary.txt").write_text("\n".join([*problem.heading, *night.notes]) + "\n", encoding="utf-8")
     night.model.save(folder / "model")
     if problem.settings.write_lagged:

@@ -17,18 +17,22 @@ def write_tables(folder: Path, **tables: pd.DataFrame) -> None:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    columns, plain_ascii = {}, True
-    for name, values in table.items():
+    heading, columns = _inert(table.columns.to_series()), []
+    plain_ascii = heading.str.isascii().all()
+    for _, values in table.items():
         if pd.api.types.is_datetime64_dtype(values):
-            columns[name] = pa.array(values).cast(pa.date32())
+            columns.append(pa.array(values).cast(pa.date32()))
         elif pd.api.types.is_numeric_dtype(values):
-            columns[name] = pa.array(values)
+            columns.append(pa.array(values))
         else:
-            # The apostrophe keeps a spreadsheet from running a name as a formula.
-            texts = values.astype(str).fillna("").str.replace(FORMULA_START, r"'\1", regex=True)
-            columns[name] = pa.array(texts)
-            plain_ascii &= bool(texts.str.isascii().all())
+            columns.append(pa.array(texts := _inert(values)))
+            plain_ascii &= texts.str.isascii().all()
     with path.open("wb") as file:
         # Excel needs the byte-order mark to show other scripts, but some programs trip over it.
-        file.write((",".join(columns) + "\n").encode("ascii" if plain_ascii else "utf-8-sig"))
-        pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
+        file.write(pd.DataFrame(columns=heading).to_csv(index=False).encode("ascii" if plain_ascii else "utf-8-sig"))
+        pyarrow.csv.write_csv(pa.table(columns, heading.tolist()), file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _inert(texts: pd.Series) -> pd.Series:
+    """The apostrophe keeps a spreadsheet from running a name as a formula."""
+    return texts.astype(str).fillna("").str.replace(FORMULA_START, r"'\1", regex=True)

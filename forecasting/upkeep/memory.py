@@ -1,5 +1,6 @@
 """What a night leaves for the next."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -65,6 +66,7 @@ class Memory:
     backtest: Piece  # of the last full training
     rehearsal: Piece | None  # the champion's forecasts before that backtest, for a what-if
     ahead: list[Piece]  # stored before their outcomes were known, oldest first
+    backtested: Mapping[str, Forecaster]  # see Result
 
     @property
     def champion(self) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from forecasting.evaluation.backtest import forecast_in_shards
-from forecasting.evaluation.trial import timed_refresh
-from forecasting.models.base import Forecaster, Training
+from forecasting.evaluation.trial import timed_refresh, training_of
+from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Forecast
 from forecasting.prices.backtest import PriceBacktest, PriceTrial
 from forecasting.prices.night import PriceCompetition
@@ -109,7 +109,7 @@ class StoredPriceBacktest(PriceBacktest):
 
     def run(self, model: Forecaster) -> PriceTrial:
         seconds = timed_refresh(model, self.whole, self.learns)
-        training = Training(self.card.trials[model.name]["parameters"])
+        training = training_of(self.card.trials[model.name])
         return self.score(model, training, seconds, self.forecast_of(model.name))
 
 

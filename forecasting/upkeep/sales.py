@@ -15,12 +15,12 @@ from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
 from forecasting.evaluation.metrics import decile_loss, error_sums, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
 from forecasting.evaluation.significance import clearly_dearer
-from forecasting.evaluation.trial import timed_refresh
+from forecasting.evaluation.trial import timed_refresh, training_of
 from forecasting.evaluation.windows import Windows
 from forecasting.inventory.demand import Demand
 from forecasting.inventory.policy import Policy
 from forecasting.inventory.replay import Replay
-from forecasting.models.base import Forecaster, Training
+from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Forecast
 from forecasting.problem import Problem
 from forecasting.upkeep.keeper import CONFIDENCE, Keeper
@@ -178,7 +178,7 @@ class StoredBacktest(Backtest):
         ledger = replay.ledger(replay.following(policy, forecast))
         metrics = summarise(error_sums(forecast, self._actual), self.seasonal_error[self.kept])
         results = (self.rehearsal, policy, replay.costs(ledger), ledger.ordered.astype(np.float32))
-        return Trial(model, Training(trial["parameters"]), seconds, forecast, metrics, *results)
+        return Trial(model, training_of(trial), seconds, forecast, metrics, *results)
 
     @cached_property
     def _actual(self) -> np.ndarray:

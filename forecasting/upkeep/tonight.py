@@ -106,6 +106,7 @@ class Tonight:
         if memory and not self.why_retrain:
             if warm := self.keeper.resume(memory, learns=self._new_periods > 0 and not self.settings.forecast_only):
                 warm.stored, warm.failures, contest = memory.models, dict(memory.card.failures), warm
+                warm.backtested = memory.backtested
             else:
                 self.why_retrain = "most of the items in the stored backtest are gone"
         if self.why_retrain and self.settings.forecast_only:
@@ -146,7 +147,7 @@ class Tonight:
             basis_from=self._basis_from,
             live=self.nights,
         )
-        return Memory(card, keeper.marks(), models, backtest, rehearsal, ahead)
+        return Memory(card, keeper.marks(), models, backtest, rehearsal, ahead, night.backtested)
 
     def _stop(self, fault: str | None) -> None:
         if fault and not self.settings.accept:

@@ -100,3 +100,11 @@ def test_nights_from_a_database_build_a_history_and_keep_no_password(nightcast, 
     with closing(sqlite3.connect(tmp_path / "nightcast-data/prefect/prefect.db")) as database:
         assert len(database.execute("select 1 from flow_run where parameters like '%ann:***@%'").fetchall()) == 3
     assert not [path for path, content in snapshot(tmp_path).items() if b"hunter2" in content]
+
+
+def test_names_cannot_steer_the_terminal(nightcast, tmp_path):
+    (tmp_path / "sales\x1b]0;x\x07.csv").write_text(
+        "date,\x1b]0;owned\x07,b\n2024-01-01,1,2\n2024-01-02,3,4\n2024-01-03,1,1\n"
+    )
+    done = nightcast.run("inspect", "sales\x1b]0;x\x07.csv", cwd=tmp_path)
+    assert done.returncode == 0 and "\\x1b]0;x" in done.stdout and not {"\x1b", "\x07"} & set(done.stdout)

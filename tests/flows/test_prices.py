@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+from tests.support import embedded
 from tests.yahoo import recorded
 
 
@@ -31,6 +32,13 @@ def test_tickers_run_from_yahoo_to_a_verdict_and_an_outage_publishes_nothing(nig
     parent = client.get_run(record["mlflow_run_id"])
     children = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
     assert sorted(child.info.run_name for child in children if "mape" in child.data.metrics) == ["lstm", "naive"]
+
+    assert nightcast.run("report", "--item", "^NV", "--out", "nv.html", cwd=tmp_path).returncode == 0
+    (alone,), (_, listed) = (
+        embedded(path.read_text())["items"] for path in (tmp_path / "nv.html", latest / "report.html")
+    )
+    assert (alone["history"], alone["forecast"]) == (listed["history"], listed["forecast"])
+    assert alone["backtest"]["models"]["lstm"] == pytest.approx(listed["backtest"]["models"]["lstm"], rel=1e-4)
 
     yahoo.replies.clear()
     done = nightcast.run(*arguments, cwd=tmp_path)

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -16,7 +17,7 @@ from forecasting.data.demo import demo_sales
 from forecasting.models.base import Forecaster
 from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
 from tests.flows.conftest import prefect_rows
-from tests.support import cut_future, poisson_table, problem_of, snapshot
+from tests.support import cut_future, embedded, poisson_table, problem_of, snapshot
 
 QUANTILES = ["q05", *(f"q{decile}0" for decile in range(1, 10)), "q95"]
 METRICS = ["mse", "mae", "mase", "wql", "bias", "coverage_80", "fit_seconds"]
@@ -64,6 +65,21 @@ def test_the_terminal_shows_progress_then_costs_then_the_files(demo):
     ]
     places = [demo.done.stdout.index(part) for part in parts]
     assert places == sorted(places)
+
+
+def test_any_item_has_a_report_of_its_own_that_repeats_the_published_one(nightcast, demo):
+    done = nightcast.run("report", "--name", "demo", "--item", "B", cwd=demo.cwd)
+    (item,) = embedded(Path(done.stdout.removeprefix("Report: ").strip()).read_text())["items"]
+    assert item["id"] == "B" and item in embedded((demo.latest / "report.html").read_text())["items"]
+    done = nightcast.run("report", "--name", "demo", "--item", "\x1b[2Jz", cwd=demo.cwd)
+    assert done.returncode == 2 and "demo has no '\\x1b[2Jz'" in done.stderr
+
+
+def test_the_main_figures_are_in_mlflow(demo):
+    logged = {
+        artifact.path for artifact in mlflow_of(demo.home).list_artifacts(demo.record["mlflow_run_id"], "figures")
+    }
+    assert {"figures/cost_by_model.svg", "figures/service_against_stock.svg", "figures/calibration.svg"} <= logged
 
 
 def test_every_file_of_the_interface_is_published(demo):

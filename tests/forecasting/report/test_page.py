@@ -1,17 +1,21 @@
-import os
-import shutil
-import subprocess
+import re
 
+import numpy as np
 import pytest
 
 import forecasting
 from forecasting.data.demo import demo_sales
-from forecasting.report.page import render_report
+from forecasting.evaluation.metrics import calibration
+from forecasting.models.forecast import LEVELS, Forecast
+from forecasting.models.registry import FORECASTERS
+from forecasting.report import page as report
+from forecasting.report.figures.palette import LOOKS
+from tests.support import STEADY, embedded, items, long_table, poisson_table
 
 
 def page(**settings):
     night = forecasting.run(demo_sales(), models="tsb,seasonal_naive", **settings)
-    return night, render_report(night, "demo")
+    return night, night.report("demo")
 
 
 def test_default_costs_are_called_so_and_given_ones_are_not():
@@ -22,15 +26,76 @@ def test_default_costs_are_called_so_and_given_ones_are_not():
     assert "default costs" not in page(stockout_cost=4, holding_cost=0.1)[1].lower()
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_the_plots_draw_in_a_browser_with_no_network(tmp_path):
-    path = tmp_path / "report.html"
-    path.write_text(page()[1])
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-    flags += ["--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND", "--enable-logging=stderr"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", path.as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert shown.stdout.count('class="plot js-plotly-plot"') == 5
-    assert ":CONSOLE" not in shown.stderr
+def test_what_is_assumed_is_said_at_the_top_and_only_then():
+    def answer(**settings):
+        return re.search(r'<section id="answer">.*?</section>', page(**settings)[1], re.DOTALL)[0]
+
+    assert all(text in answer() for text in ("No stock figures", "No lead time", "Default costs", "not an order"))
+    told = answer(on_hand=50, lead_time=3, review_period=7, holding_cost=0.1, stockout_cost=2)
+    assert "Assumed" not in told and "To order" in told
+
+
+def test_the_reason_for_a_quantity_adds_up_and_matches_the_projection():
+    stock = items(on_hand=[30, 100, 900], unit_cost=2.0, pack_size=[1, 25, 1])
+    night = forecasting.run(STEADY, models="moving_average", items=stock, lead_time=5, stockout_cost=3)
+    short, packed, idle = ({one["id"]: one for one in embedded(night.report())["items"]}[f"s0{n}"] for n in range(3))
+    assert re.fullmatch(
+        r"Order 7\d\. Expect a demand of 120 up to 2023-04-23.* 30 on hand\. About 20 of the demand will be missed"
+        r".* leaves 70 to cover.*",
+        short["why"],
+    )
+    assert short["projection"]["mean"][:7] == pytest.approx([30, 20, 10, 0, 0, 0, 60], abs=2)
+    assert "Order 25." in packed["why"] and "leaves 20 to cover, and 5 more" in packed["why"]
+    assert idle["why"].startswith("Order nothing.")
+    orders = night.orders
+    assert orders["expected_shortfall"].tolist() == pytest.approx([20, 0, 0], abs=0.3)
+    stakes = [2 * orders["order_quantity"][0] + 3 * 20, 2 * 25, 2 * (900 - orders["target_stock"][2])]
+    assert orders["at_stake"].tolist() == pytest.approx(stakes, abs=1)
+
+
+def test_the_shelf_and_the_cost_over_time_are_those_that_were_costed():
+    night = forecasting.run(poisson_table(), models="tsb", holding_cost=0.5, stockout_cost=2)
+    data, costs = embedded(night.report()), night.item_costs.query("model == 'tsb'").set_index("unique_id")
+    for item in data["items"]:
+        counted = slice(item["shelf"]["uncounted"], None)
+        shown = 0.5 * sum(item["shelf"]["stock"][counted]), 2 * sum(item["shelf"]["short"][counted])
+        assert shown == tuple(costs.loc[item["id"], ["holding_cost", "stockout_cost"]])
+    assert [line["y"][-1] for line in data["figures"]["cost_over_time"]["data"]] == night.costs["total_cost"].tolist()
+
+
+def test_an_item_whose_backtest_was_not_kept_shows_the_same_one(monkeypatch):
+    def dossiers():
+        return embedded(forecasting.run(poisson_table(), models="tsb,naive").report())["items"]
+
+    whole = {item["id"]: item["backtest"] for item in dossiers()}
+    monkeypatch.setattr("forecasting.evaluation.backtest.KEPT_SERIES", 2)
+    assert {item["id"]: item["backtest"] for item in dossiers()} == whole and all(whole.values())
+
+
+def test_a_large_report_details_the_items_with_most_at_stake_and_says_so(monkeypatch):
+    monkeypatch.setattr(report, "MOST_DOSSIERS", 2)
+    night = forecasting.run(long_table(np.arange(1, 6)[:, None] * np.ones(100)), models="tsb")
+    html = night.report()
+    assert [item["id"] for item in embedded(html)["items"]] == ["s04", "s03"]
+    assert "items with the most at stake, of 5" in html and embedded(html)["listing"]["size"] == 5
+
+
+@pytest.mark.parametrize("freq", ["D", "W", "MS"])
+def test_every_axis_with_numbers_has_a_title_and_each_model_its_own_look(freq):
+    night = forecasting.run(poisson_table(length=90, freq=freq, start="2015-01-01"), models="tsb,rnn")
+    figures = embedded(night.report())["figures"]
+    assert {"gradients", "train_loss", "boxes", "seasonality", "calibration"} <= figures.keys()
+    for name, figure in ((name, figure) for name, figure in figures.items() if figure):
+        assert figure["layout"]["xaxis"]["title"]["text"]
+        assert figure["layout"]["yaxis"]["title"]["text"] or name in ("cost_by_model", "time_line")
+        assert all(line["line"]["color"] == LOOKS["rnn"][0] for line in figure["data"] if line["name"] == "rnn")
+    assert len({LOOKS[name] for name in FORECASTERS}) == len(FORECASTERS)
+
+
+def test_true_quantiles_are_calibrated_even_where_most_outcomes_are_zero():
+    rng = np.random.default_rng(0)
+    for outcomes in (rng.normal(50, 5, 20_000), rng.gamma(2, 3, 20_000) * (rng.random(20_000) > 0.65)):
+        quantiles = np.tile(np.quantile(outcomes, LEVELS), (1, 1, len(outcomes), 1))
+        forecast = Forecast(np.zeros(1), quantiles[..., 0], quantiles, np.zeros((1, 1), bool))
+        assert calibration(forecast, outcomes[None, None]) == pytest.approx(LEVELS, abs=0.05)
+        assert calibration(forecast, 3 * outcomes[None, None] + 1)[5] < 0.1

@@ -6,8 +6,9 @@ import pytest
 
 import forecasting
 from forecasting.store.publication import write_publication
+from forecasting.store.tables import write_csv
 from forecasting.store.versions import Versions
-from tests.support import long_table, poisson_table, snapshot
+from tests.support import embedded, long_table, poisson_table, snapshot
 
 
 def test_a_version_appears_whole_or_not_at_all(tmp_path):
@@ -48,7 +49,7 @@ def test_names_stay_text_in_every_file(published):
     ]
     assert {(cell.value, cell.data_type, cell.hyperlink) for cell in cells} == {(name, "s", None) for name in NAMES}
     page = (published / "report.html").read_text()
-    assert "<img src=x" not in page and "&lt;/script&gt;&lt;img src=x" in page
+    assert "<img src=x" not in page and {item["id"] for item in embedded(page)["items"]} == set(NAMES)
 
 
 def test_the_workbook_keeps_orders_and_target_stock_apart(published):
@@ -71,3 +72,8 @@ def test_a_shop_that_sold_nothing_still_publishes(tmp_path):
     assert not night.forecasts["q95"].any() and not night.orders["order_quantity"].any()
     assert night.metrics["wql"].isna().all()
     assert json.loads((tmp_path / "run.json").read_text())["champion"] == "naive"
+
+
+def test_a_heading_is_text_in_a_csv_too(tmp_path):
+    write_csv(pd.DataFrame({"=1+1": [1], "giá, VND": [2]}), tmp_path / "clean.csv")
+    assert (tmp_path / "clean.csv").read_text("utf-8") == '\ufeff\'=1+1,"giá, VND"\n1,2\n'

@@ -4,8 +4,9 @@ import pytest
 
 from forecasting.errors import InputError
 from forecasting.models.baselines import Tsb
+from forecasting.report.page import render_report
 from forecasting.upkeep import live
-from tests.support import first_days, long_table, poisson_table, random_walks
+from tests.support import embedded, first_days, long_table, poisson_table, random_walks
 
 TABLE = poisson_table(6, 200)
 FIELD = "tsb,mlp,lightgbm,ensemble"
@@ -148,3 +149,15 @@ def test_a_price_model_loses_its_place_to_a_clearly_better_one(nights):
     nights.run(closes[:200], held="moving_average", **settings)
     champions = [nights.run(closes[:days], **settings).night.champion for days in range(201, 235)]
     assert champions[:8] == ["moving_average"] * 8 and champions[-1] == "naive"
+
+
+def test_a_warm_report_has_the_curves_the_live_scores_and_unseen_backtests_of_every_item(nights, monkeypatch):
+    monkeypatch.setattr("forecasting.evaluation.backtest.KEPT_SERIES", 2)
+    table = poisson_table(length=150)
+    cold, _, warm = (nights.run(first_days(table, days), models="tsb,rnn") for days in (140, 141, 142))
+    before, after = (embedded(render_report(one.night, "shop", one.tonight.nights)) for one in (cold, warm))
+    assert warm.why is None and len(after["figures"]["live"]["data"][0]["y"]) == 2 and not before["figures"]["live"]
+    assert after["figures"]["gradients"]["data"][0]["y"] == before["figures"]["gradients"]["data"][0]["y"]
+    earlier = {item["id"]: item["backtest"]["models"]["rnn"] for item in before["items"]}
+    for item in after["items"]:
+        assert item["backtest"]["models"]["rnn"][:-2] == pytest.approx(earlier[item["id"]], abs=0.011)
