@@ -121,6 +121,8 @@ def _order_table(ids: np.ndarray, figures: pd.DataFrame, inventory: Inventory) -
     excess = (position - figures["target"]).where(overstocked, 0)
     unit_worth = given["unit_cost"].fillna(pd.Series(terms.stockout_cost))
     at_stake = (quantity + excess) * unit_worth + shortfall.fillna(0) * given["stockout_cost"].fillna(unit_worth)
+    # Beside items whose need is known, a whole target stock would overstate it.
+    at_stake = at_stake.where(counted | ~counted.any())
     orders = pd.DataFrame(
         {
             "unique_id": pd.array(ids, dtype=str),

@@ -18,6 +18,8 @@ from forecasting.report.wording import count_of, failure_sentences, money_format
 from forecasting.upkeep import checks
 
 ITEMS_NAMED = 5
+QUANTITIES = {ORDER: "To order", PREVIEW: "Preview only: do not send"}
+QUANTITIES |= {TOP_UP: "Top-up, not an order", TARGET_STOCK: "Target stock, not an order"}
 ALARMING_NOTES = ("Accepted:", "Left out:", "Items with an overdue", "Items that expire", "Until the next full")
 
 
@@ -38,7 +40,7 @@ def price_tiles(night: PriceNight) -> list[Tile]:
     is_beaten, metrics = any(p < LEVEL for p in night.verdict.p_values.values()), night.champions_trial.metrics
     ahead = f"up to {night.problem.panel.frequency.describe(night.forecast.horizon)} ahead"
     return [
-        Tile("verdict", "Random walk beaten?", "Yes" if is_beaten else "No", "by more than luck"),
+        Tile("verdict", "Random walk beaten?", "Yes" if is_beaten else "No", "in the backtest, allowing for luck"),
         _winner(night),
         Tile("error", "Average error", f"{metrics['mape']:.2%}", f"of the close, {ahead}"),
         Tile("coverage", "In the 80% band", f"{metrics['coverage_80']:.0%}", "of the closes in the backtest"),
@@ -85,49 +87,47 @@ def assumptions(night: Night) -> list[str]:
 
 def alarms(night: Result[Any]) -> list[str]:
     notes = [note for note in night.notes if note.startswith(ALARMING_NOTES) or "half loaded" in note]
-    return [*failure_sentences(night), *notes]
+    orders = night.orders if isinstance(night, Night) else pd.DataFrame(columns=["kind", "reason"])
+    previews = orders["reason"][orders["kind"] == PREVIEW].value_counts().items()
+    held = [f"Preview only, for {count_of(count, 'item')}. {reason}" for reason, count in previews]
+    return [*held, *failure_sentences(night), *notes]
 
 
 def _order(orders: pd.DataFrame) -> Tile:
-    cases = {ORDER: "To order", PREVIEW: "Preview only: do not send"}
-    cases |= {TOP_UP: "Top-up, not an order", TARGET_STOCK: "Target stock, not an order"}
-    kind = next((kind for kind in cases if (orders["kind"] == kind).any()), ORDER)
-    label, rows = cases[kind], orders[(orders["kind"] == kind) & (orders["order_quantity"] > 0)]
-    if rows.empty:
-        return Tile("order", label, "Nothing", "no item needs more stock")
-    units, items = f"{whole_or_not(rows['order_quantity'].sum())} units", count_of(len(rows), "item")
-    if "value" not in rows or rows["value"].isna().all():
-        return Tile("order", label, units, f"of {items}; give unit costs to see their value", kind != ORDER)
-    value = money_format(rows["value"].sum()).format(rows["value"].sum())
-    unpriced = f"; {count_of(missing, 'item')} not priced" if (missing := rows["value"].isna().sum()) else ""
-    return Tile("order", label, value, f"in value: {units} of {items}{unpriced}", kind != ORDER)
+    """The first kind of row that has any quantity. The others are said beside it."""
+    wanted = orders[orders["order_quantity"] > 0]
+    kinds = [kind for kind in QUANTITIES if (wanted["kind"] == kind).any()]
+    if not kinds:
+        return Tile("order", QUANTITIES[ORDER], "Nothing", "no more stock would pay for itself")
+    rows = wanted[wanted["kind"] == kinds[0]]
+    detail = f"of {count_of(len(rows), 'item')}"
+    if "value" in rows and rows["value"].notna().any():
+        detail += f", worth {'at least ' * int(rows['value'].isna().any())}{rows['value'].sum():,.2f}"
+    detail += f", on {rows['order_date'].iloc[0]:%Y-%m-%d}" * (kinds[0] == ORDER)
+    detail += "".join(f"; {count_of((wanted['kind'] == kind).sum(), 'item')} as {kind}" for kind in kinds[1:])
+    units = f"{whole_or_not(rows['order_quantity'].sum())} units"
+    return Tile("order", QUANTITIES[kinds[0]], units, detail, kinds[0] != ORDER)
 
 
 def _running_out(orders: pd.DataFrame) -> Tile:
-    if orders["on_hand"].isna().all():
+    orders = orders[orders["kind"] != DELISTED]
+    if (uncounted := orders["on_hand"].isna()).all():
         return Tile("urgent", "Running out", "Unknown", "without stock figures")
-    urgent = orders["urgent"].sum()
-    others = orders["risk_before_arrival"][~orders["urgent"] & (orders["kind"] != DELISTED)].sum()
+    urgent, others = orders["urgent"].sum(), orders["risk_before_arrival"][~orders["urgent"]].sum()
     # Slow movers are each unlikely to run out, but among thousands many will.
-    more = f", and about {others:,.0f} more by chance" if others >= 1 else ""
-    figure = count_of(urgent, "item") if urgent else "None likely"
-    return Tile("urgent", "Running out", figure, f"before the order arrives{more}", bool(urgent))
+    detail = "before the order arrives" + f", and about {others:,.0f} more by chance" * int(others >= 1)
+    detail += f"; unknown for {count_of(uncounted.sum(), 'item')}" * int(uncounted.any())
+    return Tile("urgent", "Running out", count_of(urgent, "item") if urgent else "None likely", detail, bool(urgent))
 
 
 def _saving(night: Night) -> Tile:
-    costs = night.costs.set_index("model")
-    usual, (saving, low, high) = (
-        costs["total_cost"][USUAL_PRACTICE],
-        costs.loc[night.champion, ["saving", "saving_low", "saving_high"]],
-    )
-    money = money_format(usual).format
-    sure = (
-        "too short a test to be sure"
-        if math.isnan(low)
-        else "it may be chance"
-        if low <= 0 <= high
-        else "more than chance"
-    )
-    label = "Saving" if saving >= 0 else "Extra cost"
-    figure = f"{abs(saving) / usual:.0%}" if usual else money(abs(saving))
-    return Tile("saving", label, figure, f"against usual practice, or {money(abs(saving))}; {sure}", saving < 0)
+    costs, problem = night.costs.set_index("model"), night.problem
+    usual = costs["total_cost"][USUAL_PRACTICE]
+    saving, low, high = costs.loc[night.champion, ["saving", "saving_low", "saving_high"]]
+    amount, share = money_format(usual).format(abs(saving)), abs(saving) / usual if usual else math.nan
+    span = problem.panel.frequency.describe(problem.windows.end - problem.windows.test_start)
+    sure = "too short to be sure" if math.isnan(low) else "it may be chance" if low <= 0 <= high else "more than chance"
+    detail = f"against usual practice: {amount} in {span}{' at default costs' * bool(problem.inventory.default_costs)}"
+    is_dearer = bool(saving < 0 and not share < 0.005)
+    figure = f"{share:.0%}" if usual else amount
+    return Tile("saving", "Extra cost" if is_dearer else "Saving", figure, f"{detail}; {sure}", is_dearer)

@@ -15,10 +15,12 @@ from forecasting.inventory.orders import NAME_COLUMNS, SAMPLES, SPANS, shelf_alo
 from forecasting.inventory.policy import Policy
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.replay import Replay
+from forecasting.inventory.simulator import Stock
+from forecasting.inventory.terms import Terms
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Forecast
 from forecasting.report.embedding import days, plotted
-from forecasting.report.explanation import explain
+from forecasting.report.explanation import Supply, explain
 
 Dossier = dict[str, Any]
 LONGEST_HISTORY = 2_000
@@ -121,24 +123,36 @@ class Evidence:
         stock = replace(stock, on_hand=opening, received=received, arrivals=stock.arrivals * counted[:, None])
         forecast = self.forecast.select(items)
         demand = forecast.sample_paths(clock.period, terms.cover, ordering.policy.correlation, SAMPLES, clock.elapsed)
-        floor = np.where(terms.backorders, -np.inf, 0)[:, None].astype(np.float32)
-        levels, without = (
-            np.maximum(shelf_along(demand, stock, terms, more * counted), floor) for more in (quantity, 0)
-        )
+        ordered = (np.arange(terms.cover) == terms.lead_time[:, None]) * (quantity * counted)[:, None]
+        levels, _ = _start_of_periods(demand, replace(stock, arrivals=stock.arrivals + ordered), terms)
+        without, expiring = _start_of_periods(demand, stock, terms)
         lines = dict(zip(("low", "high"), np.quantile(levels, (0.1, 0.9), axis=2), strict=True))
         lines |= {"mean": levels.mean(axis=2), "without": without.mean(axis=2)}
 
         for row, (order, total) in enumerate(zip(orders.itertuples(), totals.itertuples(), strict=True)):
             cover = terms.lead_time[row] + terms.review_period[row]
-            projection = {name: plotted(np.r_[opening[row], line[:cover, row]]) for name, line in lines.items()}
+            projection = {name: plotted(line[: cover + 1, row]) for name, line in lines.items()}
+            dates = clock.days(np.arange(cover + 1))
+            supply = Supply(stock.arrivals[row, :cover].sum(), expiring[:cover, row].sum(), dates[terms.lead_time[row]])
             yield {
                 "label": next((name for key in NAME_COLUMNS if isinstance(name := getattr(order, key, 0), str)), ""),
-                "why": explain(order, total, terms, row),
+                "why": explain(order, total, supply, terms, row),
                 "projection": {
-                    "days": days(clock.days(np.arange(cover + 1))),
+                    "days": days(dates),
                     **projection,
                     "open": plotted(stock.arrivals[row, :cover]),
                     "order": [int(terms.lead_time[row]), quantity[row] * counted[row]],
                     "counted": counted[row],
                 },
             }
+
+
+def _start_of_periods(demand: np.ndarray, stock: Stock, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """`[P + 1, N, S]` stock once each period's deliveries are in, and the `[P, N]` units expected to expire."""
+    left = shelf_along(demand, stock, terms, np.zeros(len(terms)))
+    left = np.where(terms.backorders[:, None], left, np.maximum(left, 0))
+    kept = np.minimum(left, stock.unexpired(len(demand), terms).T[..., None])
+    opening = np.broadcast_to(stock.on_hand[:, None], kept.shape[1:])
+    return np.concatenate([opening[None], kept]) + stock.arriving(len(demand) + 1).T[..., None], (left - kept).mean(
+        axis=2
+    )

@@ -17,12 +17,12 @@ ORDER_COLUMNS = (
     ("unique_id", "Item", "text"),
     ("order_quantity", "Quantity", "exact"),
     ("at_stake", "At stake", "money"),
+    ("risk_before_arrival", "Risk", "percent"),
     ("value", "Value", "money"),
     ("supplier", "Supplier", "text"),
-    ("on_hand", "On hand", "units"),
-    ("on_order", "On order", "units"),
+    ("on_hand", "On hand", "exact"),
+    ("on_order", "On order", "exact"),
     ("expected_demand", "Demand", "units"),
-    ("risk_before_arrival", "Risk", "percent"),
     ("run_out_date", "Runs out", "day"),
     ("arrival_date", "Arrives", "day"),
 )
@@ -45,6 +45,10 @@ def order_listing(orders: pd.DataFrame) -> dict[str, Any]:
     rows = by_stake(orders).assign(standing=orders["kind"].map(NOT_AN_ORDER), overdue=orders["overdue"] > 0)
     for column in rows.filter(NAME_COLUMNS).columns[:1]:
         rows["label"] = rows[column].fillna("").str[:LONGEST_NAME]
+    rows.loc[rows["kind"] == DELISTED, ["risk_before_arrival", "run_out_date"]] = np.nan
+    rows["arrival_date"] = rows["arrival_date"].where(
+        rows["kind"].isin([ORDER, PREVIEW]) & (rows["order_quantity"] > 0)
+    )
     if not rows["on_order"].any():
         rows = rows.drop(columns="on_order")
     text = sum(rows[name].str.encode("utf-8").str.len() for name in ("unique_id", "label") if name in rows)

@@ -157,7 +157,7 @@ def scenario_sentence(scenario: Scenario) -> str:
 
 def _amount(rows: pd.DataFrame, quantity: pd.Series) -> str:
     some = "" if (quantity > 0).all() else f"{(quantity > 0).sum():,} of "
-    amount = f"{quantity.sum():,.0f} units of {some}{count_of(len(rows), 'item')}"
+    amount = f"{whole_or_not(quantity.sum())} units of {some}{count_of(len(rows), 'item')}"
     if "unit_cost" not in rows or rows["unit_cost"].isna().all():
         return amount
     priced = "at least " if rows["unit_cost"][quantity > 0].isna().any() else ""
@@ -169,7 +169,7 @@ def count_of(count: int, thing: str) -> str:
 
 
 def whole_or_not(units: float) -> str:
-    return f"{units:,.0f}" if abs(units) >= 100 else f"{units:.1f}".removesuffix(".0")
+    return f"{units:,.0f}" if abs(units) >= 1_000 else f"{units:.3f}".rstrip("0").rstrip(".")
 
 
 def money_format(largest: float) -> str:

@@ -90,7 +90,8 @@ def test_sales(browser, tmp_path, source, width):
         value, urgent, champion = page.locator(
             "#tile-order strong, #tile-urgent strong, #tile-champion strong"
         ).all_text_contents()
-        assert figures([value]) == pytest.approx([orders["value"].sum()], abs=0.5)
+        assert value == f"{orders['order_quantity'].sum():,.0f} units"
+        expect(page.locator("#tile-order")).to_contain_text(f"worth {orders['value'].sum():,.2f}")
         assert urgent.startswith(f"{orders['urgent'].sum()} item") and metrics.set_index("model")["champion"][champion]
         for name, key in (("Holding", "holding_cost"), ("Stock-out", "stockout_cost")):
             assert sorted(trace(page, "cost_by_model", name)["x"]) == pytest.approx(sorted(costs[key]), abs=0.01)

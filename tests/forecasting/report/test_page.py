@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import forecasting
@@ -44,13 +45,24 @@ def test_the_reason_for_a_quantity_adds_up_and_matches_the_projection():
         r".* leaves 70 to cover.*",
         short["why"],
     )
-    assert short["projection"]["mean"][:7] == pytest.approx([30, 20, 10, 0, 0, 0, 60], abs=2)
+    assert short["projection"]["mean"][:7] == pytest.approx([30, 20, 10, 0, 0, 70, 60], abs=2)
     assert "Order 25." in packed["why"] and "leaves 20 to cover, and 5 more" in packed["why"]
     assert idle["why"].startswith("Order nothing.")
     orders = night.orders
     assert orders["expected_shortfall"].tolist() == pytest.approx([20, 0, 0], abs=0.3)
     stakes = [2 * orders["order_quantity"][0] + 3 * 20, 2 * 25, 2 * (900 - orders["target_stock"][2])]
     assert orders["at_stake"].tolist() == pytest.approx(stakes, abs=1)
+
+
+def test_the_reason_counts_no_stock_that_expires_or_comes_too_late():
+    stock = items(on_hand=[60, 30, None], shelf_life=[2, None, None])
+    late = pd.DataFrame({"unique_id": ["s01"], "due": ["2023-06-30"], "quantity": [500]})
+    night = forecasting.run(STEADY, models="moving_average", items=stock, open_orders=late, lead_time=3)
+    html = night.report()
+    why = {one["id"]: one["why"] for one in embedded(html)["items"]}
+    assert "About 50 of that stock will expire" in why["s00"] and "covers the expected" not in why["s00"]
+    assert "Open orders of 500 come too late" in why["s01"] and "leaves 70 to cover" in why["s01"]
+    assert list(why)[-1] == "s02" and "1 item as target stock" in html and "unknown for 1 item" in html
 
 
 def test_the_shelf_and_the_cost_over_time_are_those_that_were_costed():
