@@ -30,7 +30,7 @@ peers: .venv-peers/installed
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/has-torch
-	$(BIN)/pip install --quiet --editable ".[dev,chronos]"
+	$(BIN)/pip install --quiet --editable ".[dev,chronos,dask,s3]"
 	touch $@ .venv/installed
 
 .venv-peers/installed: benchmarks/peers.txt | .venv-peers/has-torch

@@ -10,12 +10,11 @@ from holdout import parser
 import forecasting
 from forecasting.data.demo import PRODUCTS, demo_sales
 from forecasting.data.panel import Panel
-from forecasting.models.neural.trainer import seeded
+from forecasting.models.neural.randomness import building, seeded
 from forecasting.models.neural.windows import WindowNetwork, train_on_windows
 from forecasting.models.presets import PRESETS
 from forecasting.models.registry import create_model
 
-CPU = torch.device("cpu")
 # Model, measure, ours, published (None: there is none), naive.
 Results = Iterator[tuple[str, str, float, float | None, float]]
 
@@ -51,7 +50,7 @@ def goog(seed: int) -> Results:
 
 def sum_of_squares(seed: int) -> Results:
     """Inputs are z-scored, as the preset says. The 100 scored rows play no part in that, nor in picking weights."""
-    with seeded(seed, CPU):
+    with building(seed), seeded(seed):
         inputs = torch.rand(1_100, 4)
         outputs = inputs.square().sum(dim=1, keepdim=True)
         inputs = (inputs - inputs[:1_000].mean(dim=0)) / inputs[:1_000].std(dim=0)
@@ -84,7 +83,7 @@ def etth1(seed: int) -> Results:
         cut = values[max(0, start - preset.lags) : end].unfold(0, preset.lags + horizon, 1)
         return cut[:, : preset.lags], cut[:, preset.lags :]
 
-    with seeded(seed, CPU):
+    with building(seed), seeded(seed):
         network = WindowNetwork(preset, horizon)
         train_on_windows(network, windows(0, 8_640), windows(8_640, 11_520))
     past, actual = windows(11_520, 14_400)

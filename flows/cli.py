@@ -31,7 +31,8 @@ METAVARS = {
     **dict.fromkeys(("models", "tickers", "id_columns", "value_column"), "A,B"),
     **dict.fromkeys(("date_column", "sheet", "encoding", "calendar"), "NAME"),
     "query": "SQL",
-    "webhook": "URL",
+    **dict.fromkeys(("webhook", "dask", "store"), "URL"),
+    "device": "auto|cpu|cuda",
     "freq": "D|W|M",
     "week_start": "DAY",
 }
@@ -77,7 +78,7 @@ def run(config: str | None, **flags: Any) -> None:
         run_once(settings)
 
 
-@main.command(params=[flag for flag in _setting_flags(Ingest) if flag.name not in ("replace", "new_items")])
+@main.command(params=[flag for flag in _setting_flags(Ingest) if flag.name not in ("replace", "new_items", "store")])
 @click.option("--out", metavar="FILE", help="Write the clean table, as .parquet or .csv.")
 @config_flag
 def inspect(config: str | None, out: str | None, **flags: Any) -> None:

@@ -12,7 +12,8 @@ from forecasting.contest import Result
 from forecasting.settings import Ingest, Settings
 from forecasting.store.intake import find_dataset
 from tasks.alerts import alerting
-from tasks.compete import build_dataset, compete, crown_champion, tune
+from tasks.compete import backtest_models, build_dataset, crown_champion, train_models, tune
+from tasks.crews import crew_for
 from tasks.ingest import ingest, ingest_alone
 from tasks.publish import publish, tidy_up
 from tasks.tracking import track_night
@@ -23,6 +24,7 @@ from tasks.turns import taking_turn
 class Published:
     night: Result[Any]
     folder: Path
+    url: str | None  # of the same files in a bucket
 
 
 @nightcast_flow("nightcast")
@@ -36,15 +38,19 @@ def nightly(settings: Settings) -> Any:
                 return Cancelled(name="Skipped", message="A later run has already caught up on this night.")
             ingested = ingest(settings, scheduled)
             contest = build_dataset(ingested)
-            with track_night(ingested, contest.problem) as tracked:
+            with (
+                track_night(ingested, contest.problem) as tracked,
+                crew_for(settings, ingested.dataset) as contest.crew,
+            ):
                 if settings.tune:
                     tune(contest, ingested.dataset, tracked)
-                for name in ingested.problem.models:
-                    compete.with_options(task_run_name=name)(contest, name, tracked)
+                train_models(contest)
+                backtest_models(contest, tracked)
                 night = crown_champion(contest)
                 folder = publish(night, contest, ingested, tracked)
                 tidy_up(ingested, tracked)
-            return Published(night, folder)
+            bucket = ingested.dataset.published.bucket
+            return Published(night, folder, (bucket / folder.name).url if bucket else None)
 
 
 @nightcast_flow("nightcast-ingest")

@@ -5,14 +5,17 @@ import socket
 import sys
 import threading
 
+from flows.process import lasting_objects
+
 GRACE_SECONDS = 10
 
 
 def serve(listener: socket.socket) -> None:
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with lasting_objects():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=True, final=True)
+        app = create_app(ephemeral=True, final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2))
 
     def stop_with_parent() -> None:

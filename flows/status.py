@@ -7,13 +7,13 @@ from flows.screen import echo
 from forecasting.errors import InputError, ServiceError
 from forecasting.settings import Place
 from forecasting.store.attempts import FAILED, KILLED, RUNNING, held_champion, hold_champion, last_attempt, turn
-from forecasting.store.dataset import Dataset, existing_dataset, names_in
+from forecasting.store.dataset import Dataset, existing_dataset, names_in, open_home
 from forecasting.store.records import read_record
 
 
 def show_status(place: Place) -> bool:
     """Whether all is well."""
-    home = place.home.expanduser().absolute()
+    home = open_home(place)
     names = sorted({*names_in(home, "published"), *(folder.name for folder in home.glob("upkeep/*"))})
     if not names or (place.name and place.name not in names):
         raise InputError(f"{home}: there is no data set {place.name or ''} here. It has: {', '.join(names) or 'none'}.")

@@ -1,9 +1,12 @@
 """The commands in the terminal: check the inputs, start the services, show progress and the result."""
 
+import gc
 import logging
 import os
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -11,7 +14,9 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from flows.embedded import prefect_api
+from flows.process import lasting_objects, tune_process
 from flows.screen import echo, printable
+from forecasting.models.registry import FORECASTERS
 from forecasting.settings import Settings, WhatIf
 from tasks.alerts import alerting
 from tasks.preparing import prepare
@@ -35,8 +40,10 @@ class _Echo(logging.Handler):
 
 
 def run_once(settings: Settings) -> None:
+    tune_process()
     with alerting(settings):
         _run(settings)
+    gc.freeze()  # or leaving would search all of it for garbage
 
 
 def _run(settings: Settings) -> None:
@@ -53,12 +60,22 @@ def _run(settings: Settings) -> None:
     logging.raiseExceptions = False  # or each batch of log lines that a dead server misses is reported too
 
     progress.info("Starting Prefect and MLflow")
-    with prefect_api(dataset.home, meanwhile=lambda: import_module("flows.nightly")):
+    with prefect_api(dataset.home, meanwhile=lambda: _warm_up(dataset.home, problem.models)):
         from flows.nightly import nightly
         from tasks.ingest import already_read
 
         with already_read(intake, problem):
             _show(nightly(settings))
+
+
+def _warm_up(home: Path, models: list[str]) -> None:
+    """All that is slow only the first time."""
+    with lasting_objects():
+        import_module("flows.nightly")
+        for name in models:
+            resolve_name(FORECASTERS[name])
+        if not os.environ.get("MLFLOW_TRACKING_URI"):
+            import_module("tasks.mlflow_store").warm_up(home)
 
 
 def show_what_if(changes: WhatIf) -> None:
@@ -88,6 +105,8 @@ def _show(published: "Published") -> None:
     latest = published.folder.with_name("latest")
     (_show_prices if night.problem.panel.are_prices else _show_orders)(night)
     echo(f"\nFiles:  {latest}\nReport: {latest / 'report.html'}")
+    if published.url:
+        echo(f"Stored: {published.url}")
 
 
 def _show_prices(night: "PriceNight") -> None:

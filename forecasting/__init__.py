@@ -30,9 +30,10 @@ def run(sales: "Source", **settings: Any) -> Any:
     competition = contest_for(_read(sales, settings))
     if competition.problem.settings.tune:
         competition.tune()
-    for name in competition.problem.models:
-        if competition.try_model(name) is None:
-            warnings.warn(f"{name} failed and is left out: {competition.failures[name]}.", RuntimeWarning, stacklevel=2)
+    competition.train(competition.problem.models)
+    competition.score()
+    for name, why in competition.failures.items():
+        warnings.warn(f"{name} failed and is left out: {why}.", RuntimeWarning, stacklevel=2)
     return competition.conclude()
 
 
@@ -75,6 +76,8 @@ def _frames(sales: "Source", settings: dict[str, Any], *keys: str) -> dict[str, 
         "replace",
         "new_items",
         "tickers",
+        "store",
+        "dask",
     ):
         if key in settings:
             raise InputError(f"{key} is a setting of the nightly flow. The library fetches and stores nothing.")

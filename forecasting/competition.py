@@ -4,9 +4,10 @@ import numpy as np
 
 from forecasting.contest import Contest
 from forecasting.errors import NoModelError
-from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
+from forecasting.evaluation.backtest import Backtest, Trial
 from forecasting.evaluation.backtests import Backtests
 from forecasting.evaluation.champion import choose_champion
+from forecasting.evaluation.trial import forecast_in_shards
 from forecasting.night import Night
 from forecasting.outlook import Outlook
 from forecasting.problem import Problem
@@ -33,18 +34,21 @@ class Competition(Contest[Trial]):
             champion, reason = self.sitting_champion() or choose_champion(self.trials, terms, inventory.costs_given)
             try:
                 model = self.ready_to_publish(champion.model)
-                forecast = forecast_in_shards(model, panel, np.array([panel.length]))
-                recent = self.backtest.rehearse(model, panel)
+                forecast = forecast_in_shards(model, panel, np.array([panel.length]), self.crew)
+                recent = self.backtest.rehearse(model)
             except Exception as error:
                 self.leave_out(champion.name, error)
                 continue
             outlook = Outlook(champion.name, panel.ids, forecast, champion.rehearsal, champion.forecast, recent)
-            references, plan = self.backtest.references(), outlook.plan(inventory)
+            references, plan = self.backtest.references, outlook.plan(inventory, self.crew)
             kept = panel.select(self.backtest.kept)
             forecasts = {trial.name: trial.forecast for trial in self.trials}
             if not self.stored and len(kept) < len(panel):
                 self.backtested = {trial.name: trial.model for trial in self.trials}
             backtests = (Backtests.from_origins(kept, self.backtest.origins, forecasts), self.backtested)
-            shared = (problem, self.trials, self.failures, reason, model, forecast, [*problem.notes, *self.notes])
+            notes = [*problem.notes, *self.notes]
+            if not self.stored and len(costed) < len(panel):
+                notes.append(f"Metrics and costs are for a sample of {len(costed):,} of the items.")
+            shared = (problem, self.trials, self.failures, reason, model, forecast, notes)
             return Night(*shared, *backtests, references, outlook, plan, costed)
         raise NoModelError("Every model failed. " + " ".join(f"{name}: {why}." for name, why in self.failures.items()))

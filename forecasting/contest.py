@@ -1,31 +1,40 @@
 """What sales and prices share once the inputs are read: tuning, trying each model, and the form of the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from forecasting.crew import LOCAL, Crew, Job, attempt, reason_of
+from forecasting.errors import ServiceError
 from forecasting.evaluation.backtests import Backtests
-from forecasting.evaluation.trial import Entry
+from forecasting.evaluation.trial import Entry, Fit, updated
 from forecasting.evaluation.tuning import Tuning, tune
 from forecasting.models.base import Forecaster
 from forecasting.models.ensemble import Ensemble
 from forecasting.models.forecast import QUANTILE_COLUMNS, Forecast
-from forecasting.models.registry import FOR_PRICES, create_model
+from forecasting.models.registry import BASELINES, ENSEMBLE, FOR_PRICES, create_model
 from forecasting.task import Task
 
 T = TypeVar("T", bound=Entry, covariant=True)
+# So that no core is left with a long job at the end. Presets, which are not listed, are slower still.
+SLOWEST_FIRST = {
+    name: place for place, name in enumerate(("lightgbm", "informer", "transformer", "lstm", "rnn", "mlp", *BASELINES))
+}
 
 
 class Runner(Protocol[T]):
     origins: np.ndarray
 
-    def run(self, model: Forecaster) -> T: ...
+    def fitting(self, make: Callable[[], Forecaster], members: list[Any]) -> Job[Fit]:
+        """`members` are the fits that an ensemble blends."""
+
+    def score(self, fits: list[Any], crew: Crew) -> Sequence[T | str]:
+        """A trial for each, or why it failed."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +98,8 @@ def forecast_table(ids: np.ndarray, dates: np.ndarray, forecast: Forecast) -> pd
 class Contest(ABC, Generic[T]):
     def __init__(self, problem: Task, backtest: Runner[T]) -> None:
         self.problem, self.backtest = problem, backtest
+        self.crew = LOCAL
+        self.fits: dict[str, Fit] = {}
         self.trials: list[T] = []
         self.failures: dict[str, str] = {}
         self.tuning: Tuning | None = None
@@ -119,16 +130,26 @@ class Contest(ABC, Generic[T]):
         self.use_tuning(tuning)
         return tuning
 
-    def try_model(self, name: str) -> T | None:
-        """One model's failure, whatever it is, is recorded and must not cost the night its orders."""
-        if name in self.failures:  # in the training that a warm start builds on
-            return None
-        try:
-            self.trials.append(self.backtest.run(self.stored[name] if self.stored else self._new_model(name)))
-        except Exception as error:
-            self.leave_out(name, error)
-            return None
-        return self.trials[-1]
+    def train(self, names: Sequence[str]) -> None:
+        """Side by side, and the ensemble once its members are ready. A model that fails is left out."""
+        # One may have failed in the training that a warm start builds on.
+        names = [name for name in names if name not in self.failures]
+        slowest_first = sorted(set(names) - {ENSEMBLE}, key=lambda name: (SLOWEST_FIRST.get(name, -1), name))
+        for group in (slowest_first, [name for name in names if name == ENSEMBLE]):
+            members = [self.fits[name] for name in self.problem.models if name in self.fits]
+            jobs: dict[str, Job[Fit | str]] = {
+                name: partial(attempt, self._fitting(name, members * (name == ENSEMBLE))) for name in group
+            }
+            # A refresh takes less time than sending it away would.
+            for name, fit in zip(group, (LOCAL if self.stored else self.crew).train(jobs), strict=True):
+                (self.failures if isinstance(fit, str) else self.fits)[name] = fit  # type: ignore[assignment]
+
+    def score(self) -> None:
+        """Backtest all that were trained."""
+        names = [name for name in self.problem.models if name in self.fits]
+        trials = self.backtest.score([self.fits.pop(name) for name in names], self.crew) if names else []
+        self.trials = [trial for trial in trials if not isinstance(trial, str)]
+        self.failures |= {name: trial for name, trial in zip(names, trials, strict=True) if isinstance(trial, str)}
 
     def options_for(self, name: str) -> dict[str, Any]:
         options = {
@@ -137,11 +158,11 @@ class Contest(ABC, Generic[T]):
         }
         return {**options, "prices": True} if self.problem.panel.are_prices and name in FOR_PRICES else options
 
-    def _new_model(self, name: str) -> Forecaster:
-        model = create_model(name, self.problem.horizon, self.problem.settings.seed, **self.options_for(name))
-        if isinstance(model, Ensemble):
-            model.members = [trial.model for trial in self.trials]
-        return model
+    def _fitting(self, name: str, members: list[Fit]) -> Job[Fit]:
+        if self.stored:
+            return self.backtest.fitting(partial(self.stored.__getitem__, name), members)
+        card = (name, self.problem.horizon, self.problem.settings.seed, self.options_for(name))
+        return self.backtest.fitting(partial(_new_model, *card, [member.model for member in members]), members)
 
     def sitting_champion(self) -> tuple[T, str] | None:
         """The incumbent and the reason for it, unless it has failed tonight."""
@@ -150,11 +171,21 @@ class Contest(ABC, Generic[T]):
 
     def ready_to_publish(self, model: Forecaster) -> Forecaster:
         """Having learnt from all the data, as a stored one has."""
-        if not self.stored:
-            model = deepcopy(model)
-            model.update(self.problem.whole)
+        if self.stored:
+            return model
+        job = partial(updated, model, self.problem.whole.training_sample)
+        (model,) = self.crew.train({f"{model.name} on all the data": job})
         return model
 
     def leave_out(self, name: str, error: Exception) -> None:
+        if isinstance(error, ServiceError):  # the cluster's fault, and not the model's
+            raise error
         self.trials = [trial for trial in self.trials if trial.name != name]
-        self.failures[name] = " ".join(str(error).split()).rstrip(".")[:300] or type(error).__name__
+        self.failures[name] = reason_of(error)
+
+
+def _new_model(name: str, horizon: int, seed: int, options: dict[str, Any], members: list[Forecaster]) -> Forecaster:
+    model = create_model(name, horizon, seed, **options)
+    if isinstance(model, Ensemble):
+        model.members = members
+    return model

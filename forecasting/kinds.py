@@ -13,6 +13,7 @@ from forecasting.data.settings import IngestSettings
 from forecasting.data.sources.address import shown
 from forecasting.data.sources.opening import Source, open_tables
 from forecasting.errors import InputError
+from forecasting.models.device import choose_device
 from forecasting.prices.bars import Quotes
 from forecasting.prices.history import PriceHistory, add_quotes
 from forecasting.prices.reading import holds_prices, read_quotes
@@ -76,6 +77,7 @@ def read_problem(
     from forecasting.prices.problem import price_problem
     from forecasting.problem import sales_problem
 
+    choose_device(settings.device)
     history = history or history_of(settings, today or date.today(), None, None, **frames)
     if isinstance(history, PriceHistory):
         return price_problem(settings, history)

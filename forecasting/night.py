@@ -27,7 +27,7 @@ class Night(Result[Trial]):
     references: dict[str, Costs]
     outlook: Outlook
     plan: Plan
-    costed: np.ndarray | slice  # the items that the costs are for
+    costed: np.ndarray  # the items that the costs are for
 
     @property
     def scores(self) -> dict[str, float]:

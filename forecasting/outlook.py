@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from forecasting.crew import LOCAL, Crew
 from forecasting.evaluation.rehearsal import Rehearsal
 from forecasting.inventory.orders import plan_orders
 from forecasting.inventory.policy import Policy
@@ -31,9 +32,9 @@ class Outlook:
     backtest: Forecast  # for the rehearsal's items
     recent: Forecast  # for its tuned items, by the model that has learnt from all the data
 
-    def plan(self, inventory: Inventory) -> Plan:
+    def plan(self, inventory: Inventory, crew: Crew = LOCAL) -> Plan:
         policy = self.rehearsal.policy_after(self.backtest, self.recent, inventory.terms)
-        return Plan(policy, *plan_orders(self.ids, self.forecast, policy, inventory))
+        return Plan(policy, *plan_orders(self.ids, self.forecast, policy, inventory, crew))
 
     def service_curve(self, policy: Policy, inventory: Inventory) -> pd.DataFrame:
         """Service against stock in the backtest, for the champion with its `policy` there and for usual practice."""

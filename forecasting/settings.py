@@ -37,6 +37,25 @@ class Place(BaseModel):
         description="The folder that holds everything stored. Default: $NIGHTCAST_HOME, or ./nightcast-data.",
     )
     name: str | None = Field(None, description="The data set's name. Default: from the source's.")
+    store: str | None = Field(
+        None,
+        description="An S3 bucket for the histories, models and publications, as s3://bucket/folder. The home folder "
+        "keeps a copy, and remembers it. Default: the home folder alone.",
+    )
+
+    @field_validator("store")
+    @classmethod
+    def _in_a_bucket(cls, store: str | None) -> str | None:
+        if store and not re.fullmatch(r"s3://[\w.-]+(/[\w.=-]+)*/?", store):
+            raise ValueError("give an address such as s3://bucket/folder, and its keys in the environment")
+        return store.rstrip("/") if store else None
+
+    @field_validator("home")
+    @classmethod
+    def _on_this_machine(cls, home: Path) -> Path:
+        if home.parts[:1] == ("s3:",):
+            raise ValueError("the home is a folder; name a bucket with --store")
+        return home
 
     @field_validator("name")
     @classmethod
@@ -90,6 +109,12 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
         f"Also: chronos, and the presets {', '.join(PRESETS)}.",
     )
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed and data give the same run. Default: 0.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where the networks run. Default: auto, which is CUDA if there is one."
+    )
+    dask: Address | None = Field(
+        None, description="A Dask scheduler to work on, as tcp://host:8786. Default: this machine's cores."
+    )
     write_lagged: bool = Field(
         False, description="Also publish the lagged dataset as a table, lagged.parquet, to look at."
     )
@@ -135,6 +160,13 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
             return date.today() if day.lower() == "today" else date.fromisoformat(day)
         except ValueError:
             raise ValueError("give a date such as 2024-01-31, or today") from None
+
+    @field_validator("dask")
+    @classmethod
+    def _has_the_extra(cls, address: str | None) -> str | None:
+        if address and not find_spec("prefect_dask"):
+            raise ValueError("a cluster needs an extra: install Nightcast with pip install '.[dask]'")
+        return address or None
 
     @field_validator("order_days")
     @classmethod

@@ -41,16 +41,24 @@ def tune(competition: Contest[Any], dataset: Dataset, tracked: TrackedNight) -> 
 
 
 @step
-def compete(competition: Contest[Any], name: str, tracked: TrackedNight) -> None:
-    models = competition.problem.models
-    progress = f"  [{models.index(name) + 1}/{len(models)}] {name}"
-    with tracked.child(name) as child:
-        if trial := competition.try_model(name):
-            tracked.log_trial(child, trial)
-            announce(f"{progress}: WQL {trial.metrics['wql']:.4f}, fitted in {trial.fit_seconds:.1f} s")
-    if not trial:
-        tracked.log_failure(name, competition.failures[name])
-        announce(f"{progress} failed and is left out: {competition.failures[name]}")
+def train_models(competition: Contest[Any]) -> None:
+    competition.train(competition.problem.models)
+
+
+@step
+def backtest_models(competition: Contest[Any], tracked: TrackedNight) -> None:
+    announce("Backtesting, and simulating each model's orders")
+    competition.score()
+    models, trials = competition.problem.models, {trial.name: trial for trial in competition.trials}
+    for place, name in enumerate(models, 1):
+        progress = f"  [{place}/{len(models)}] {name}"
+        with tracked.child(name) as child:
+            if trial := trials.get(name):
+                tracked.log_trial(child, trial)
+                announce(f"{progress}: WQL {trial.metrics['wql']:.4f}, fitted in {trial.fit_seconds:.1f} s")
+        if not trial:
+            tracked.log_failure(name, competition.failures[name])
+            announce(f"{progress} failed and is left out: {competition.failures[name]}")
 
 
 @step

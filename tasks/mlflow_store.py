@@ -33,6 +33,10 @@ def embedded_uri(home: Path) -> str:
     return _sqlite_uri(_database(home / "mlflow"))
 
 
+def warm_up(home: Path) -> None:
+    MlflowClient(embedded_uri(home)).search_experiments(max_results=1)
+
+
 def open_experiment(home: Path, name: str) -> tuple[MlflowClient, str]:
     """A client, and the id of the data set's experiment."""
     uri, artifacts = os.environ.get("MLFLOW_TRACKING_URI") or embedded_uri(home), None

@@ -100,6 +100,13 @@ def backtest_of(problem):
     return Backtest(problem.panel, problem.inventory.terms, problem.windows, problem.horizon)
 
 
+def tried(contest, *names):
+    """The last one's trial."""
+    contest.train(names)
+    contest.score()
+    return contest.trials[-1]
+
+
 def with_kin(panel):
     return replace(panel, kin=find_kin(panel.y, panel.frequency, {"pair": np.arange(len(panel)) // 2}))
 

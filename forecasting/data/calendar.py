@@ -21,6 +21,10 @@ class Frequency:
     lags: int
     stride: int  # between the rows that a sequence model reads
 
+    def __reduce__(self) -> str:
+        """Frequencies are told apart by identity, so a copy in another process is that one's own constant."""
+        return next(name for name, value in globals().items() if value is self)
+
     def describe(self, periods: int) -> str:
         return f"{periods:,} {self.unit}{'' if periods == 1 else 's'}"
 

@@ -1,6 +1,6 @@
 """Items that belong together (a category, a store, the whole panel), and how they move as one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,9 @@ class Kin:
         return Kin(self.name, self.groups, *(table[:, :origin] for table in tables))
 
     def select(self, series: np.ndarray | slice) -> "Kin":
-        return replace(self, groups=self.groups[series])
+        """Without the groups that are left with none of them."""
+        used, groups = np.unique(self.groups[series], return_inverse=True)
+        return Kin(self.name, groups, *(table[used] for table in (self.index, self.members, self.level, self.likeness)))
 
 
 def id_parts(ids: np.ndarray) -> pd.DataFrame:

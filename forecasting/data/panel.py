@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from forecasting.data.kin import Kin  # it loads scipy, which reading a file does not need
 
 WEEKS_THAT_MAKE_A_CLOSING_DAY = 3
+SHARD_CELLS = 500_000
+# More series than fill this many cells would hardly be drawn twice, so training takes a sample.
+TRAINING_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +119,12 @@ class Panel:
     def sample(self, most: int) -> np.ndarray | slice:
         return slice(None) if len(self) <= most else sample(len(self), most)
 
+    @property
+    def training_sample(self) -> Self:
+        return self.select(self.sample(max(1, TRAINING_CELLS // self.length)))
+
     def shards(self, cells_per_series: int) -> Iterator[slice]:
-        return shards(len(self), cells_per_series)
+        return shards(len(self), cells_per_series, SHARD_CELLS)
 
     def fingerprint(self) -> str:
         """A digest of all the data, the same whatever the file's format or row order."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 FOREVER = float("inf")
+BLOCK = 24
 
 
 class Trailing:
@@ -15,20 +16,40 @@ class Trailing:
     def __init__(self, observed: np.ndarray) -> None:
         # Time-major, so that each step of the loop works on contiguous memory.
         self._observed = np.ascontiguousarray(observed.T)
-        counts = np.zeros((len(self._observed) + 1, len(observed)), np.float32)
-        np.cumsum(self._observed, axis=0, dtype=np.float32, out=counts[1:])
+        counts = _zeros_in_blocks(*self._observed.shape)
+        counts[1 : len(self._observed) + 1] = self._observed
+        counts = _recur(counts, None)[: len(self._observed) + 1]
         self._plain_rate = 1 / np.maximum(counts[1:], 1)
         self.count = counts.T
 
     def mean(self, values: np.ndarray, span: float) -> np.ndarray:
         """`[N, T + 1]`, zero before the first observation. A span of 1 gives the last observed value."""
-        rate = np.maximum(self._plain_rate, np.float32(2 / (span + 1))) * self._observed
-        keep = 1 - rate
-        means = np.zeros(self.count.T.shape, np.float32)
-        np.multiply(rate, values.T, out=means[1:], where=self._observed)
-        for before, after, kept in zip(means, means[1:], keep, strict=False):
-            after += kept * before
-        return means.T
+        length = len(self._observed)
+        means, rate = (_zeros_in_blocks(*self._observed.shape) for _ in range(2))
+        np.maximum(self._plain_rate, np.float32(2 / (span + 1)), out=rate[1 : length + 1])
+        rate[1 : length + 1] *= self._observed
+        np.multiply(rate[1 : length + 1], values.T, out=means[1 : length + 1], where=self._observed)
+        return _recur(means, np.subtract(1, rate, out=rate))[: length + 1].T
+
+
+def _zeros_in_blocks(length: int, series: int) -> np.ndarray:
+    return np.zeros(((length // BLOCK + 1) * BLOCK, series), np.float32)
+
+
+def _recur(values: np.ndarray, keep: np.ndarray | None) -> np.ndarray:
+    """`values[t] += keep[t] * values[t - 1]` in place, first within all blocks at once and then from block to block.
+
+    A loop over single periods would hold the interpreter for far longer than the arithmetic takes.
+    """
+    blocks = values.reshape(len(values) // BLOCK, BLOCK, values.shape[1])
+    kept = None if keep is None else keep.reshape(blocks.shape)
+    for step in range(1, BLOCK):
+        blocks[:, step] += blocks[:, step - 1] if kept is None else kept[:, step] * blocks[:, step - 1]
+        if kept is not None:
+            kept[:, step] *= kept[:, step - 1]
+    for at in range(1, len(blocks)):
+        blocks[at] += blocks[at - 1, -1] if kept is None else kept[at] * blocks[at - 1, -1]
+    return values
 
 
 def seasonal_mean(values: np.ndarray, season: int, span: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,18 @@
 """One model's trial: fit it, tune its policy, then score its forecasts and orders on later periods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from forecasting.crew import Crew, Job, attempt
 from forecasting.data.lagged import values_ahead
-from forecasting.data.panel import Panel, sample, stable_sample
+from forecasting.data.panel import SHARD_CELLS, Panel, sample, shards, stable_sample
 from forecasting.evaluation.metrics import error_sums, seasonal_naive_error, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
-from forecasting.evaluation.trial import Entry, timed_fit
+from forecasting.evaluation.trial import Entry, Fit, forecast_in_shards, timed_fit
 from forecasting.evaluation.windows import Windows
 from forecasting.inventory.costs import Costs
 from forecasting.inventory.demand import Demand
@@ -18,9 +20,10 @@ from forecasting.inventory.policy import Policy
 from forecasting.inventory.replay import SAMPLES, Replay
 from forecasting.inventory.stakes import periods_followed
 from forecasting.inventory.terms import Terms
-from forecasting.models.base import Forecaster
+from forecasting.models.base import Forecaster, Predicted
 from forecasting.models.forecast import Forecast
 
+MOST_SERIES = 40_000  # more would not change which model wins
 KEPT_SERIES, KEPT_TARGETS = 3_000, 600_000
 TUNING_TARGETS = 120_000
 
@@ -47,6 +50,22 @@ class Trial(Entry):
         return {**super().scores, **self.costs.summary()}
 
 
+@dataclass(frozen=True)
+class RehearsedFit(Fit):
+    rehearsal: Rehearsal
+    policy: Policy
+    predicted: Predicted  # in the rehearsal
+
+
+class _Part(NamedTuple):
+    """One model's results on a shard."""
+
+    sums: np.ndarray
+    costs: Costs
+    ordered: np.ndarray
+    kept: Forecast
+
+
 class Backtest:
     """The rolling origins, demand and opening stock that every model meets."""
 
@@ -54,59 +73,98 @@ class Backtest:
         self.panel, self.terms, self.windows, self.horizon = panel, terms, windows, horizon
         self.origins = windows.origins(windows.test_start, windows.end, terms)
         self.kept = stable_sample(panel.ids, min(KEPT_SERIES, 1 + KEPT_TARGETS // (len(self.origins) * horizon)))
-        self.costed: np.ndarray | slice = slice(None)  # the items that costs are worked out for
+        self.costed = stable_sample(panel.ids, MOST_SERIES)  # the items that metrics and costs are for
+        self.references: dict[str, Costs] = {}
         self._tuning_origins = windows.rolling(windows.policy_start, windows.test_start)
         self.tuned = sample(len(self.kept), 1 + TUNING_TARGETS // (len(self._tuning_origins) * horizon))
 
-    @cached_property
-    def seasonal_error(self) -> np.ndarray:
-        return seasonal_naive_error(self.panel.before(self.windows.test_start))
+    def fitting(self, make: Callable[[], Forecaster], members: list[RehearsedFit]) -> Job[RehearsedFit]:
+        fit = partial(timed_fit, make, self._training, self.windows.test_start - self.windows.validation_start)
+        stage = partial(Rehearsal, self.windows, self.kept, self._kept_demand, self.tuned)
+        others = {name: values for member in members for name, values in member.predicted.items()}
+        return partial(_rehearsed, fit, stage, self._rehearsed_past, self._tuning_origins, self.terms, others)
 
-    def run(self, model: Forecaster) -> Trial:
-        windows = self.windows
-        past = self.panel.before(windows.test_start, model.horizon)
-        training, fit_seconds = timed_fit(model, self.panel, windows)
+    def score(self, fits: list[RehearsedFit], crew: Crew) -> list[Trial | str]:
+        """Every model takes a shard in turn, so that they share its inputs."""
+        entrants, is_kept = [(fit.model, fit.policy) for fit in fits], np.isin(self.costed, self.kept)
+        paths = int(periods_followed(self.terms).max()) * SAMPLES
+        cells = max(self.panel.length, 2 * len(self.origins) * self.horizon, paths // 4)
+        jobs = (
+            partial(
+                _score,
+                entrants,
+                self.panel.select(items),
+                self.terms.select(items),
+                self.windows,
+                self.origins,
+                is_kept[shard],
+            )
+            for shard in shards(len(self.costed), cells, SHARD_CELLS)
+            for items in [self.costed[shard]]
+        )
+        yardsticks, references, parts = zip(*crew.by_shard("backtest", jobs), strict=True)
+        self.references = {name: Costs.join([part[name] for part in references]) for name in references[0]}
+        self.seasonal_error = np.concatenate(yardsticks)
+        return [self._trial(fit, own) for fit, own in zip(fits, zip(*parts, strict=True), strict=True)]
 
-        rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, self.rehearse(model, past))
-        policy = rehearsal.policy_before(self.terms)
+    def rehearse(self, model: Forecaster) -> Forecast:
+        """Forecasts for the orders' policy to be tuned on, from the stretch that ends where the data does."""
+        origins = self._tuning_origins + self.panel.length - self.windows.test_start
+        return forecast_in_shards(model, self.panel.select(self.kept[self.tuned]), origins)
 
-        sums, costs, ordered, kept = [], [], [], []
-        is_kept = np.isin(np.arange(len(self.panel)), self.kept)
-        for shard, replay in self._replays:
-            panel = self.panel.select(shard)
-            forecast = model.predict(panel, self.origins)
-            sums.append(error_sums(forecast, values_ahead(panel, self.origins, model.horizon)))
-            ledger = replay.ledger(replay.following(policy, forecast))
-            costs.append(replay.costs(ledger))
-            ordered.append(ledger.ordered.astype(np.float32))
-            kept.append(forecast.select(is_kept[shard]))
+    def _trial(self, fit: RehearsedFit, parts: tuple[Any, ...]) -> Trial | str:
+        if failure := next((part for part in parts if isinstance(part, str)), None):
+            return failure
+        sums, costs, ordered, kept = map(list, zip(*parts, strict=True))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
-        results = (rehearsal, policy, Costs.join(costs), np.concatenate(ordered))
-        return Trial(model, training, fit_seconds, Forecast.join(kept), metrics, *results)
+        results = (fit.rehearsal, fit.policy, Costs.join(costs), np.concatenate(ordered))
+        return Trial(fit.model, fit.training, fit.seconds, Forecast.join(kept), metrics, *results)
 
-    def references(self) -> dict[str, Costs]:
-        parts = [replay.references() for _, replay in self._replays]
-        return {name: Costs.join([part[name] for part in parts]) for name in parts[0]}
+    @cached_property
+    def _training(self) -> Panel:
+        return self.panel.before(self.windows.test_start, self.horizon).training_sample
 
-    def rehearse(self, model: Forecaster, past: Panel) -> Forecast:
-        """Forecasts for the policy to be tuned on, from the stretch that ends where `past` does."""
-        origins = self._tuning_origins + past.length - self.windows.test_start
-        if len(self.tuned) < len(past):
-            past = past.select(self.kept[self.tuned])
-        return forecast_in_shards(model, past, origins)
+    @cached_property
+    def _rehearsed_past(self) -> Panel:
+        return self.panel.select(self.kept[self.tuned]).before(int(self._tuning_origins[-1]), self.horizon)
 
     @cached_property
     def _kept_demand(self) -> Demand:
         return Demand.of(self.panel.select(self.kept), self.windows.policy_start)
 
-    @cached_property
-    def _replays(self) -> list[tuple[slice, Replay]]:
-        panel, windows = self.panel, self.windows
-        paths = int(periods_followed(self.terms).max()) * SAMPLES
-        shards = panel.shards(max(panel.length, 2 * len(self.origins) * self.horizon, paths // 4))
-        demand = ((shard, Demand.of(panel.select(shard), windows.policy_start)) for shard in shards)
-        return [(shard, Replay(past, self.terms.select(shard), windows.test_start)) for shard, past in demand]
+
+def _rehearsed(
+    fitting: Job[Fit],
+    stage: Callable[[Forecast], Rehearsal],
+    past: Panel,
+    origins: np.ndarray,
+    terms: Terms,
+    others: Predicted,
+) -> RehearsedFit:
+    fit = fitting()
+    rehearsal = stage(fit.model.predict(past, origins, others))
+    own = {fit.model.name: others[fit.model.name]}
+    return RehearsedFit(fit.model, fit.training, fit.seconds, rehearsal, rehearsal.policy_before(terms), own)
 
 
-def forecast_in_shards(model: Forecaster, panel: Panel, origins: np.ndarray) -> Forecast:
-    return Forecast.join([model.predict(panel.select(shard), origins) for shard in panel.shards(panel.length)])
+def _score(
+    entrants: list[tuple[Forecaster, Policy]],
+    panel: Panel,
+    terms: Terms,
+    windows: Windows,
+    origins: np.ndarray,
+    kept: np.ndarray,
+) -> tuple[np.ndarray, dict[str, Costs], list[_Part | str]]:
+    horizon, others = entrants[0][0].horizon, Predicted()
+    past, actual = panel.before(int(origins[-1]), horizon), values_ahead(panel, origins, horizon)
+    replay = Replay(Demand.of(panel, windows.policy_start), terms, windows.test_start)
+
+    def part(model: Forecaster, policy: Policy) -> _Part:
+        forecast = model.predict(past, origins, others)
+        ledger = replay.ledger(replay.following(policy, forecast))
+        return _Part(
+            error_sums(forecast, actual), replay.costs(ledger), ledger.ordered.astype(np.float32), forecast.select(kept)
+        )
+
+    parts = [attempt(partial(part, *entrant)) for entrant in entrants]
+    return seasonal_naive_error(panel.before(windows.test_start)), replay.references(), parts

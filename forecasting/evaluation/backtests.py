@@ -9,8 +9,9 @@ import numpy as np
 
 from forecasting.data.lagged import values_from
 from forecasting.data.panel import Panel
-from forecasting.models.base import Forecaster
+from forecasting.models.base import Forecaster, Predicted
 from forecasting.models.forecast import Forecast
+from forecasting.models.registry import ENSEMBLE
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class Backtests:
     @staticmethod
     def by(models: Mapping[str, Forecaster], panel: Panel, origins: np.ndarray) -> "Backtests":
         """The `models` must not have learnt from the periods of the backtest. One that fails is left out."""
-        forecasts = {}
-        for name, model in models.items():
+        forecasts, others, past = {}, Predicted(), None
+        for name, model in sorted(models.items(), key=lambda item: item[0] == ENSEMBLE):
             with suppress(Exception):
-                forecasts[name] = model.predict(panel, origins)
+                past = past or panel.before(int(origins[-1]), model.horizon)
+                forecasts[name] = model.predict(past, origins, others)
         return Backtests.from_origins(panel, origins, forecasts)
 
     @cached_property

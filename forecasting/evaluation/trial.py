@@ -2,12 +2,17 @@
 
 import math
 import time
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from forecasting.crew import LOCAL, Crew, side_by_side
 from forecasting.data.panel import Panel
-from forecasting.evaluation.windows import Windows
-from forecasting.models.base import Forecaster, Training
+from forecasting.models.base import Forecaster, Predicted, Training
 from forecasting.models.forecast import Forecast
 
 
@@ -45,17 +50,45 @@ class Entry:
         return {**self.metrics, "fit_seconds": self.fit_seconds}
 
 
-def training_of(card: dict[str, Any]) -> Training:
-    return Training(card["parameters"], {name: dict(points) for name, points in card.get("curves", {}).items()})
+@dataclass(frozen=True)
+class Fit:
+    model: Forecaster
+    training: Training
+    seconds: float
 
 
-def timed_fit(model: Forecaster, panel: Panel, windows: Windows) -> tuple[Training, float]:
-    past, started = panel.before(windows.test_start, model.horizon), time.perf_counter()
-    return model.fit(past, windows.test_start - windows.validation_start), time.perf_counter() - started
+def timed_fit(make: Callable[[], Forecaster], past: Panel, validation: int) -> Fit:
+    model, started = make(), time.perf_counter()
+    return Fit(model, model.fit(past, validation), time.perf_counter() - started)
 
 
-def timed_refresh(model: Forecaster, panel: Panel, learns: bool) -> float:
-    started = time.perf_counter()
-    if learns:
-        model.refresh(panel)
-    return time.perf_counter() - started
+def forecast_in_shards(model: Forecaster, panel: Panel, origins: np.ndarray, crew: Crew = LOCAL) -> Forecast:
+    jobs = (partial(Forecaster.predict, model, panel.select(shard), origins) for shard in panel.shards(panel.length))
+    return Forecast.join(list(crew.by_shard("forecast", jobs)))
+
+
+def forecasts_of(models: dict[str, Forecaster], panel: Panel, origins: np.ndarray) -> dict[str, Forecast]:
+    """Each model's, with what they have in common worked out once."""
+
+    def of_shard(past: Panel) -> list[Forecast]:
+        others = Predicted()
+        return [model.predict(past, origins, others) for model in models.values()]
+
+    parts = side_by_side(partial(of_shard, panel.select(shard)) for shard in panel.shards(panel.length))
+    return {name: Forecast.join(list(own)) for name, own in zip(models, zip(*parts, strict=True), strict=True)}
+
+
+def updated(model: Forecaster, past: Panel) -> Forecaster:
+    model = deepcopy(model)
+    model.update(past)
+    return model
+
+
+def timed_refresh(make: Callable[[], Forecaster], past: Panel | None, cards: dict[str, dict[str, Any]]) -> Fit:
+    """A stored model learns a little from `past`, if there is one. Its training is the one on its card."""
+    model, started = make(), time.perf_counter()
+    if past:
+        model.refresh(past)
+    card = cards[model.name]
+    training = Training(card["parameters"], {name: dict(points) for name, points in card.get("curves", {}).items()})
+    return Fit(model, training, time.perf_counter() - started)

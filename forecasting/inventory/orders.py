@@ -1,12 +1,16 @@
 """The orders to place on the day of the stock count, with the figures that explain them."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forecasting.data.panel import shards
+from forecasting.crew import LOCAL, Crew
+from forecasting.data.panel import SHARD_CELLS, shards
+from forecasting.inventory.clock import Clock
 from forecasting.inventory.policy import Paths, Policy
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.simulator import Stock, project
@@ -22,22 +26,33 @@ NAME_COLUMNS = ("name", "description")
 
 
 def plan_orders(
-    ids: np.ndarray, forecast: Forecast, policy: Policy, inventory: Inventory
+    ids: np.ndarray, forecast: Forecast, policy: Policy, inventory: Inventory, crew: Crew = LOCAL
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The orders, a row per item; and the distribution of its total demand over each of SPANS."""
     terms, clock = inventory.next_order, inventory.clock
     ahead = forecast.horizon - clock.gap - (clock.elapsed > 0)
     periods = max(int(periods_followed(terms).max()), ahead)
-    stock, parts, totals = inventory.stock(periods), [], []
-    for shard in shards(len(ids), periods * SAMPLES):
-        own, own_terms = forecast.select(shard), terms.select(shard)
-        demand = own.sample_paths(clock.period, periods, policy.correlation, SAMPLES, clock.elapsed)
-        paths = Paths(demand, own.whole_units[:, 0])
-        parts.append(_figures(paths, stock.select(shard), own_terms, policy, ahead))
-        totals.append(_totals(demand, own.mean_path(clock.period, periods, clock.elapsed), own_terms))
+    stock = inventory.stock(periods)
+    jobs = (
+        partial(_plan, forecast.select(shard), stock.select(shard), terms.select(shard), policy, clock, periods, ahead)
+        for shard in shards(len(ids), forecast.horizon, SHARD_CELLS // 4)
+    )
+    parts, totals = zip(*chain.from_iterable(crew.by_shard("orders", jobs)), strict=True)
     spans = np.concatenate(totals)
     figures = pd.concat(parts, ignore_index=True).assign(expected_demand=spans[:, -1, 0])
     return _order_table(ids, figures, inventory), _demand_table(ids, spans, inventory)
+
+
+def _plan(
+    forecast: Forecast, stock: Stock, terms: Terms, policy: Policy, clock: Clock, periods: int, ahead: int
+) -> list[tuple[pd.DataFrame, np.ndarray]]:
+    parts = []
+    for block in shards(len(terms), periods * SAMPLES):
+        own, own_terms = forecast.select(block), terms.select(block)
+        demand = own.sample_paths(clock.period, periods, policy.correlation, SAMPLES, clock.elapsed)
+        figures = _figures(Paths(demand, own.whole_units[:, 0]), stock.select(block), own_terms, policy, ahead)
+        parts.append((figures, _totals(demand, own.mean_path(clock.period, periods, clock.elapsed), own_terms)))
+    return parts
 
 
 def shelf_along(demand: np.ndarray, stock: Stock, terms: Terms, quantity: np.ndarray) -> np.ndarray:

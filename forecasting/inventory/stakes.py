@@ -48,13 +48,17 @@ class Stakes:
         wanted = self.under.sum(axis=0) * samples * (1 - 1e-9)
         counter = np.min_scalar_type(samples)
 
+        # With the items innermost, each pass runs over long contiguous rows.
+        needs = self.needs.transpose(2, 0, 1).copy()
+
         def enough(quantity: np.ndarray) -> np.ndarray:
-            covered = (self.needs <= quantity[:, None]).view(np.uint8).sum(axis=2, dtype=counter)
+            covered = (needs <= quantity).view(np.uint8).sum(axis=0, dtype=counter)
             return (covered * weights).sum(axis=0) >= wanted
 
-        high = _least(enough, self.needs[: self.last + 1].max(axis=(0, 2)))
+        high = _least(enough, needs.max(axis=0)[: self.last + 1].max(axis=0))
         # Expected cost changes slope only at a need, so the answer is one of them.
-        return (self.needs * (self.needs <= high[:, None])).max(axis=(0, 2)).clip(min=0).astype(np.float64)
+        needs *= needs <= high
+        return needs.max(axis=0).max(axis=0).clip(min=0).astype(np.float64)
 
     def to_serve(self, share: np.ndarray) -> np.ndarray:
         """`[N]`: the least that is expected to serve this share of the review period's demand from stock.

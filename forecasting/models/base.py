@@ -16,6 +16,7 @@ from forecasting.models.registry import create_model
 from forecasting.store.versions import read_json, write_json
 
 MODEL_FORMAT = 1
+Predicted = dict[str, tuple[np.ndarray, np.ndarray]]  # by model, what `_predict` gave
 
 
 @dataclass
@@ -57,10 +58,18 @@ class Forecaster(ABC):
     @abstractmethod
     def _restore(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
 
-    def predict(self, panel: Panel, origins: np.ndarray) -> Forecast:
-        """Forecast every series of `panel` from each of the ascending `origins`."""
+    def _predict_among(self, past: Panel, origins: np.ndarray, others: Predicted) -> tuple[np.ndarray, np.ndarray]:
+        return self._predict(past, origins)
+
+    def predict(self, panel: Panel, origins: np.ndarray, others: Predicted | None = None) -> Forecast:
+        """Forecast every series of `panel` from each of the ascending `origins`.
+
+        Models that are asked the same can share `others`, so that a blend need not ask its members again.
+        """
         past = panel.before(int(origins[-1]), self.horizon)
-        mean, quantiles = self._predict(past, origins)
+        mean, quantiles = self._predict_among(past, origins, others or {})
+        if others is not None:
+            others[self.name] = mean.copy(), quantiles.copy()
         unseen = ~past.has_history(origins)
         if unseen.any():
             # Sales from a shelf that always ran empty understate demand, but less than zero would.
@@ -74,7 +83,7 @@ class Forecaster(ABC):
         np.maximum(quantiles, 0, out=quantiles)
         # No distribution with these quantiles has a lower mean.
         np.maximum(mean, quantiles @ np.diff(LEVELS, append=1).astype(np.float32), out=mean)
-        quantiles[whole_units] = np.rint(quantiles[whole_units])
+        np.rint(quantiles, out=quantiles, where=True if whole_units.all() else whole_units[..., None, None])
         if not (np.isfinite(mean).all() and np.isfinite(quantiles).all()):
             raise FloatingPointError(f"{self.name} gave a forecast that is not a finite number")
         return Forecast(origins, mean, quantiles, whole_units)

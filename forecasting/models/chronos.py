@@ -10,8 +10,8 @@ import torch
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import first_true
 from forecasting.models.base import Forecaster, Training
+from forecasting.models.device import best_device
 from forecasting.models.forecast import LEVELS
-from forecasting.models.neural.trainer import best_device
 
 CONTEXT = 768
 # Its mean is that of its quantile function, sampled evenly.

@@ -1,16 +1,19 @@
 """A weighted blend of the other models' means and quantiles."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from forecasting.crew import side_by_side
 from forecasting.data.lagged import values_ahead
 from forecasting.data.panel import Panel
-from forecasting.models.base import Forecaster, Training
+from forecasting.models.base import Forecaster, Predicted, Training
 from forecasting.models.baselines import Baseline
 from forecasting.models.blending import best_width, blend_weights, widen
 
 SMALLEST_WEIGHT = 0.05  # a member with less is not worth its time
+MOST_ALIKE = 3  # nor is a further one of the same kind: those that stay share its weight
 WEIGHING_TARGETS = 60_000
 WEIGHING_CELLS = 2_000_000
 
@@ -35,8 +38,7 @@ class Ensemble(Forecaster):
         if self.unseen_from < past.length:
             self._weigh(past)
         self.members = [member for member in self.members if member.name in self.weights]
-        for member in self.members:
-            member.update(past)
+        list(side_by_side((partial(member.update, past) for member in self.members[::-1]), ahead=len(self.members)))
         self.unseen_from = past.length
 
     def _weigh(self, past: Panel) -> None:
@@ -46,11 +48,15 @@ class Ensemble(Forecaster):
         units = past.loss_units(origins)[..., None]
         actual = values_ahead(past, origins, self.horizon) / units
         scored, seen = ~np.isnan(actual), past.before(int(origins[-1]), self.horizon)
-        forecasts = [
-            np.maximum((member._predict(seen, origins)[1] / units[..., None])[scored], 0) for member in self.members
-        ]
+        predicted = side_by_side(partial(member._predict, seen, origins) for member in self.members)
+        forecasts = [np.maximum((quantiles / units[..., None])[scored], 0) for _, quantiles in predicted]
         weights = blend_weights(forecasts, actual[scored], self._prior())
         weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
+        for kind in map(type, self.members):
+            alike = np.flatnonzero([type(member) is kind for member in self.members])
+            ranked = alike[np.argsort(-weights[alike], kind="stable")]
+            weights[ranked[:MOST_ALIKE]] += weights[ranked[MOST_ALIKE:]].sum() / MOST_ALIKE
+            weights[ranked[MOST_ALIKE:]] = 0
         weights /= weights.sum()
         self.weights = {
             member.name: float(weight) for member, weight in zip(self.members, weights, strict=True) if weight
@@ -63,11 +69,14 @@ class Ensemble(Forecaster):
         return np.array([(not issubclass(kind, Baseline)) / kinds.count(kind) ** 0.7 for kind in kinds])
 
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._predict_among(past, origins, {})
+
+    def _predict_among(self, past: Panel, origins: np.ndarray, others: Predicted) -> tuple[np.ndarray, np.ndarray]:
         mean: Any = 0
         quantiles: Any = 0
         for member in self.members:
             if weight := self.weights.get(member.name):
-                its_mean, its_quantiles = member._predict(past, origins)
+                its_mean, its_quantiles = others.get(member.name) or member._predict(past, origins)
                 mean += weight * np.maximum(its_mean, 0)
                 quantiles += weight * np.maximum(its_quantiles, 0)
         return mean, widen(quantiles, self.width)

@@ -11,7 +11,8 @@ from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.errors import InputError
 from forecasting.models.base import Forecaster, Training
-from forecasting.models.inputs.batches import Batches, training_sample
+from forecasting.models.device import on_one_core
+from forecasting.models.inputs.batches import Batches
 from forecasting.models.inputs.returns import ReturnBatches
 from forecasting.models.inputs.statistics import Scaler
 
@@ -34,14 +35,16 @@ class Learner(Forecaster):
     def _top_up(self, batches: Batches) -> None:
         """Learn from every period and series, for as long as validation found useful."""
 
+    @on_one_core()
     def fit(self, past: Panel, validation: int) -> Training:
-        past, self.validation = training_sample(past), validation
+        past, self.validation = past.training_sample, validation
         self.trained_periods = past.length - validation
         self.scaler = Scaler.fit(past, self.trained_periods)
         return self._fit(self._batches(past), self.trained_periods)
 
+    @on_one_core()
     def update(self, past: Panel) -> None:
-        past = training_sample(past)
+        past = past.training_sample
         end = past.length - self.validation
         has_grown = end > REFIT_GROWTH * self.trained_periods
         if has_grown or Scaler.fit(past, end).usable_inputs() != self.scaler.usable_inputs():

@@ -17,6 +17,7 @@ from torch import Tensor
 from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.models.base import Training
+from forecasting.models.device import on_one_core
 from forecasting.models.forecast import LEVELS
 from forecasting.models.inputs.batches import Batches
 from forecasting.models.inputs.features import Batch
@@ -68,14 +69,15 @@ class Trees(Learner):
         )
         part = _Rows(*(values[: MOST_ROWS // 3] for values in training))
         centre = self._centre(part)
-        sizes = lightgbm.Dataset(np.c_[part.inputs, centre, centre - part.zero], np.abs(part.demand - centre) + 1e-3)
+        sizes = lightgbm.Dataset(_with_centre(part, centre), np.abs(part.demand - centre) + 1e-3)
         self.error = lightgbm.train(
             {**self._parameters("gamma"), "learning_rate": 0.2, "num_leaves": 15}, sizes, ERROR_TREES
         )
         # The latest periods may be one odd season. With series to spare, the trees fit their own rows hardly better
         # than others, so those can steady the bands; with very few held-out rows they have to.
         steadied = len(checks) > 1 or len(held_out.demand) < ERRORS_PER_BAND / 5
-        self._learn_bands(_join([held_out, part]) if steadied else held_out, part)
+        own, unseen = self._errors(part, centre), self._errors(held_out, self._centre(held_out))
+        self._learn_bands(np.hstack([unseen, own]) if steadied else unseen, own)
         losses = {name: dict(enumerate(curve["l2"], 1)) for name, curve in curves.items()}
         return Training({**self.options, "trees": self.centre.num_trees(), "rows": len(training.demand)}, losses)
 
@@ -85,6 +87,7 @@ class Trees(Learner):
         if rows is not None and self.centre is not None:
             self.centre = lightgbm.train(self._parameters("l2"), _dataset(rows), self.centre.num_trees())
 
+    @on_one_core()
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         batches = self._batches(past)
 
@@ -99,30 +102,29 @@ class Trees(Learner):
         return batches.predict(origins, scaled)
 
     def _centre(self, rows: _Rows) -> np.ndarray:
-        squashed = rows.rough + (self.centre.predict(rows.inputs) if self.centre else 0)
+        squashed = rows.rough + (self.centre.predict(rows.inputs, num_threads=1) if self.centre else 0)
         return np.maximum(np.sinh(np.clip(squashed, -8, 8)), rows.zero)
 
     def _error_size(self, rows: _Rows, centre: np.ndarray) -> np.ndarray:
         if self.error is None:
             return np.ones_like(centre)
-        return np.asarray(self.error.predict(np.c_[rows.inputs, centre, centre - rows.zero]))
+        return np.asarray(self.error.predict(_with_centre(rows, centre), num_threads=1))
 
-    def _learn_bands(self, held_out: _Rows, training: _Rows) -> None:
+    def _learn_bands(self, held_out: np.ndarray, training: np.ndarray) -> None:
         """The mean's offset comes from training rows: it needs many, and they are not too narrow for it."""
-        height, errors, _ = self._errors(held_out)
+        height, errors, _ = held_out
         bands = np.array_split(np.argsort(height), int(np.clip(len(height) // ERRORS_PER_BAND, 1, MOST_BANDS)))
         self.band_heights = np.array([np.median(height[band]) for band in bands])
         quantiles = [np.quantile(errors[band], LEVELS) for band in bands]
-        height, errors, weight = self._errors(training)
+        height, errors, weight = training
         nearest = np.searchsorted((self.band_heights[1:] + self.band_heights[:-1]) / 2, height)
         total, weights = (np.bincount(nearest, values, len(bands)) for values in (errors * weight, weight))
         self.band_quantiles = np.column_stack([total / np.maximum(weights, 1e-20), quantiles])
 
-    def _errors(self, rows: _Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _errors(self, rows: _Rows, centre: np.ndarray) -> np.ndarray:
         """Height above zero and error, both in expected errors; and how much each error matters."""
-        centre = self._centre(rows)
         size = self._error_size(rows, centre)
-        return (centre - rows.zero) / size, (rows.demand - centre) / size, size * rows.weight
+        return np.stack([(centre - rows.zero) / size, (rows.demand - centre) / size, size * rows.weight])
 
     def _sample(self, draws: Iterator[Batch], batches: Batches, end: int) -> _Rows | None:
         wanted = min(MOST_ROWS, ROWS_PER_OBSERVATION * int(batches.past.observed[:, :end].sum()))
@@ -131,14 +133,14 @@ class Trees(Learner):
 
     def _rows(self, drawn: list[Batch], batches: Batches) -> _Rows:
         """The rows that have demand to learn from, with weights that sum to the same in every set."""
-        rows = _join(_all_rows(batch, batches) for batch in drawn)
-        rows = _Rows(*(values[rows.weight > 0] for values in rows))
+        parts = (_all_rows(batch, batches) for batch in drawn)
+        rows = _join(_Rows(*(values[part.weight > 0] for values in part)) for part in parts)
         return rows._replace(weight=rows.weight * (MOST_ROWS / rows.weight.sum(dtype=np.float64)))
 
     def _parameters(self, objective: str) -> dict[str, Any]:
         fixed = {"lambda_l2": 50, "deterministic": True, "force_col_wise": True, "verbose": -1, "max_bin": 63}
         # Random thresholds make it harder to single out one past date by the inputs that all series share.
-        fixed["extra_trees"] = True
+        fixed |= {"extra_trees": True, "num_threads": 1}
         return {**self.options, **fixed, "objective": objective, "seed": self.seed % 2**31}
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -161,6 +163,10 @@ def _all_rows(batch: Batch, batches: Batches) -> _Rows:
     inputs = torch.cat([targets, state[:, batch.origin_rows, None].expand(*shape, -1)], dim=-1)
     columns = (batch.rough, (-batch.level / batch.spread).expand(shape), batch.scaled_demand, batch.weight)
     return _Rows(inputs.flatten(0, 2).numpy(), *(column.flatten().numpy() for column in columns))
+
+
+def _with_centre(rows: _Rows, centre: np.ndarray) -> np.ndarray:
+    return np.hstack([rows.inputs, np.c_[centre, centre - rows.zero]], dtype=np.float32)
 
 
 def _join(parts: Iterable[_Rows]) -> _Rows:

@@ -1,16 +1,19 @@
 """One model's trial on prices, scored beside the random walk."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from forecasting.crew import Crew, Job, attempt
+from forecasting.data.panel import Panel
 from forecasting.evaluation.metrics import decile_loss, error_sums, summarise
-from forecasting.evaluation.trial import Entry, timed_fit
+from forecasting.evaluation.trial import Entry, Fit, timed_fit
 from forecasting.evaluation.windows import Windows
-from forecasting.models.base import Forecaster, Training
+from forecasting.models.base import Forecaster, Predicted
 from forecasting.models.forecast import Forecast
 from forecasting.models.inputs.volatility import Moves, span_weights
 from forecasting.prices.panel import PricePanel
@@ -45,10 +48,18 @@ class PriceBacktest(ABC):
         self.random_walk: PriceTrial | None = None
 
     @abstractmethod
-    def run(self, model: Forecaster) -> PriceTrial:
-        """The first model to run is the random walk."""
+    def fitting(self, make: Callable[[], Forecaster], members: list[Fit]) -> Job[Fit]: ...
 
-    def score(self, model: Forecaster, training: Training, seconds: float, forecast: Forecast) -> PriceTrial:
+    @abstractmethod
+    def _forecasts(self, models: list[Forecaster], crew: Crew) -> list[Forecast | str]:
+        """Each one's, or why it has none."""
+
+    def score(self, fits: list[Fit], crew: Crew) -> list[PriceTrial | str]:
+        """The first is the random walk."""
+        forecasts = zip(fits, self._forecasts([fit.model for fit in fits], crew), strict=True)
+        return [one if isinstance(one, str) else self._trial(fit, one) for fit, one in forecasts]
+
+    def _trial(self, fit: Fit, forecast: Forecast) -> PriceTrial:
         losses = self.losses(forecast)
         walked = (self.random_walk.losses if self.random_walk else losses).sum()
         called, moved = (values / self.last_close - 1 for values in (forecast.mean, self.actual))
@@ -60,7 +71,7 @@ class PriceBacktest(ABC):
             "direction_hit_rate": float(hits.mean()) if len(hits) else np.nan,
             "skill": float(1 - losses.sum() / walked) if walked else np.nan,
         }
-        trial = PriceTrial(model, training, seconds, forecast, metrics, losses)
+        trial = PriceTrial(fit.model, fit.training, fit.seconds, forecast, metrics, losses)
         self.random_walk = self.random_walk or trial
         return trial
 
@@ -91,10 +102,19 @@ class PriceBacktest(ABC):
 class FreshBacktest(PriceBacktest):
     def __init__(self, panel: PricePanel, windows: Windows, horizon: int) -> None:
         super().__init__(panel, np.tile(windows.rolling(windows.test_start, windows.end), (len(panel), 1)), horizon)
-        self.windows = windows
+        self.validation = windows.test_start - windows.validation_start
+        self.training = panel.before(windows.test_start, horizon).training_sample
 
-    def run(self, model: Forecaster) -> PriceTrial:
-        training, seconds = timed_fit(model, self.panel, self.windows)
+    def fitting(self, make: Callable[[], Forecaster], members: list[Fit]) -> Job[Fit]:
+        return partial(timed_fit, make, self.training, self.validation)
+
+    def _forecasts(self, models: list[Forecaster], crew: Crew) -> list[Forecast | str]:
         shards = self.panel.shards(max(self.panel.length, 4 * len(self.origins) * self.horizon))
-        forecast = Forecast.join([model.predict(self.panel.select(shard), self.origins) for shard in shards])
-        return self.score(model, training, seconds, forecast)
+        jobs = (partial(_predict, models, self.panel.select(shard), self.origins) for shard in shards)
+        by_model: Any = zip(*crew.by_shard("backtest", jobs), strict=True)
+        return [next((part for part in own if isinstance(part, str)), None) or Forecast.join(own) for own in by_model]
+
+
+def _predict(models: list[Forecaster], panel: Panel, origins: np.ndarray) -> list[Forecast | str]:
+    others = Predicted()
+    return [attempt(partial(model.predict, panel, origins, others)) for model in models]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from forecasting.contest import Contest, Result
 from forecasting.errors import NoModelError
-from forecasting.evaluation.backtest import forecast_in_shards
 from forecasting.evaluation.backtests import Backtests
+from forecasting.evaluation.trial import forecast_in_shards
 from forecasting.models.registry import RANDOM_WALK
 from forecasting.prices.backtest import FreshBacktest, PriceBacktest, PriceTrial
 from forecasting.prices.problem import PriceProblem
@@ -44,7 +44,7 @@ class PriceCompetition(Contest[PriceTrial]):
                 verdict = verdict.with_champion(*sitting)
             try:
                 model = self.ready_to_publish(verdict.champion.model)
-                forecast = forecast_in_shards(model, whole, np.array([whole.length]))
+                forecast = forecast_in_shards(model, whole, np.array([whole.length]), self.crew)
             except Exception as error:
                 self.leave_out(verdict.champion.name, error)
                 continue

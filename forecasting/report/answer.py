@@ -20,7 +20,14 @@ from forecasting.upkeep import checks
 ITEMS_NAMED = 5
 QUANTITIES = {ORDER: "To order", PREVIEW: "Preview only: do not send"}
 QUANTITIES |= {TOP_UP: "Top-up, not an order", TARGET_STOCK: "Target stock, not an order"}
-ALARMING_NOTES = ("Accepted:", "Left out:", "Items with an overdue", "Items that expire", "Until the next full")
+ALARMING_NOTES = (
+    "Accepted:",
+    "Left out:",
+    "Items with an overdue",
+    "Items that expire",
+    "Until the next full",
+    "Metrics and costs",
+)
 
 
 @dataclass(frozen=True)

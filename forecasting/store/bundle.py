@@ -10,7 +10,7 @@ from forecasting.contest import Result, forecast_table
 from forecasting.data.calendar import FREQUENCIES
 from forecasting.data.panel import Panel
 from forecasting.errors import InputError
-from forecasting.evaluation.backtest import forecast_in_shards
+from forecasting.evaluation.trial import forecast_in_shards
 from forecasting.kinds import read_problem
 from forecasting.models.base import Forecaster
 from forecasting.settings import Settings

@@ -85,7 +85,7 @@ def compact(history: Versions) -> None:
         for version in set(history.names()[:-WHOLE_STATES]) - {history.current}:
             if (history.root / version / CHANGES).exists():
                 for kind in ("sales", "prices"):
-                    (history.root / version / f"{kind}.parquet").unlink(missing_ok=True)
+                    history.drop_file(version, f"{kind}.parquet")
 
 
 def _write_rows(path: Path, records: Records) -> None:

@@ -6,12 +6,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from forecasting.errors import InputError
+from forecasting.store.bucket import Bucket
 
 LATEST = "latest"
 
@@ -19,8 +20,9 @@ LATEST = "latest"
 class Versions:
     """A version is written under a hidden name and renamed once whole, so a reader never sees part of one."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, bucket: Bucket | None = None) -> None:
+        """With a `bucket`, each change is made there first."""
+        self.root, self.bucket = root, bucket
 
     @property
     def latest(self) -> Path:
@@ -49,18 +51,67 @@ class Versions:
     @contextmanager
     def write(self, version: str) -> Iterator[Path]:
         """Yield a folder to fill. It becomes the latest if the block ends well, and vanishes otherwise."""
+        with self._draft() as draft:
+            yield draft
+            if self.bucket:
+                self.bucket.upload(draft, version)
+            with self._pointing(version):
+                self._settle(draft, version)
+
+    def point_to(self, version: str) -> None:
+        with self._pointing(version):
+            pass
+
+    def follow_bucket(self) -> None:
+        """Copy what only the bucket has, and point where it does. If it has nothing yet, it is given what is here."""
+        assert self.bucket is not None
+        with self._bucket_lock():
+            if current := self.bucket.current():
+                for version in sorted(set(self.bucket.versions()) - set(self.names())):
+                    with self._draft() as draft:
+                        self.bucket.download(version, draft)
+                        self._settle(draft, version)
+                self._link(current)
+            elif current := self.current:
+                for version in self.names():
+                    self.bucket.upload(self.root / version, version)
+                    self.bucket.mark(version)
+                self.bucket.point_to(current, None)
+
+    def drop_file(self, version: str, name: str) -> None:
+        if (path := self.root / version / name).exists():
+            if self.bucket:
+                self.bucket.remove(version, name)
+            path.unlink()
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
         draft = self._hidden_path()
         draft.mkdir(parents=True)
         try:
             yield draft
-            for path in (*draft.rglob("*"), draft):
-                _flush(path)
-            draft.rename(self.root / version)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        self.point_to(version)
 
-    def point_to(self, version: str) -> None:
+    def _settle(self, draft: Path, version: str) -> None:
+        for path in (*draft.rglob("*"), draft):
+            _flush(path)
+        draft.rename(self.root / version)
+
+    @contextmanager
+    def _pointing(self, version: str) -> Iterator[None]:
+        with self._bucket_lock():
+            if self.bucket:
+                self.bucket.point_to(version, instead_of=self.current)
+            yield
+            self._link(version)
+
+    def _bucket_lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        return FileLock(self.bucket.lock) if self.bucket else nullcontext()
+
+    def _link(self, version: str) -> None:
         link = self._hidden_path()
         link.symlink_to(version, target_is_directory=True)  # relative, so that the home folder can move
         if self.latest.is_dir() and not self.latest.is_symlink():
@@ -70,6 +121,11 @@ class Versions:
 
     def keep_only(self, versions: set[str], drafts_too: bool = True) -> None:
         """And the current one. Each is hidden first, so that none is ever seen half deleted."""
+        if self.bucket:
+            newest = max(self.names(), default="")  # a later one is another machine's, on its way
+            for version in set(self.bucket.folders()) - versions - {self.current, self.bucket.current()}:
+                if version <= newest:
+                    self.bucket.remove(version)
         for version in set(self.names()) - versions - {self.current}:
             shutil.rmtree((self.root / version).rename(self._hidden_path()))
         if drafts_too:

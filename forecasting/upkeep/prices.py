@@ -1,17 +1,19 @@
 """Upkeep for prices. Forecasts are stored over the last close, so that a split leaves them valid."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forecasting.evaluation.backtest import forecast_in_shards
-from forecasting.evaluation.trial import timed_refresh, training_of
+from forecasting.crew import Crew, Job
+from forecasting.evaluation.trial import Fit, forecasts_of, timed_refresh
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Forecast
-from forecasting.prices.backtest import PriceBacktest, PriceTrial
+from forecasting.prices.backtest import PriceBacktest
 from forecasting.prices.night import PriceCompetition
 from forecasting.prices.panel import PricePanel
 from forecasting.prices.problem import PriceProblem
@@ -67,10 +69,7 @@ class PriceKeeper(Keeper):
         if kept and self.periods_since(kept[-1].last_day) < spacing:
             return kept
         origin = np.array([self.panel.length])
-        return [
-            *kept,
-            _piece(self.panel, {name: forecast_in_shards(one, self.panel, origin) for name, one in models.items()}),
-        ]
+        return [*kept, _piece(self.panel, forecasts_of(models, self.panel, origin))]
 
     def challenge(self, memory: Memory, ahead: list[Piece]) -> tuple[str, str] | None:
         stored, champion = join_pieces(ahead, self.panel.ids), memory.champion
@@ -91,7 +90,7 @@ class PriceKeeper(Keeper):
 
 class StoredPriceBacktest(PriceBacktest):
     def __init__(self, whole: PricePanel, stored: Piece, memory: Memory, learns: bool) -> None:
-        self.whole, self.stored, self.card, self.learns = whole, stored, memory.card, learns
+        self.stored, self.card, self.training = stored, memory.card, whole.training_sample if learns else None
         panel = whole.select(pd.Index(whole.ids).get_indexer(stored.ids))
         launch = np.isnat(panel.days).sum(axis=1)
         places = np.stack(
@@ -107,10 +106,11 @@ class StoredPriceBacktest(PriceBacktest):
     def forecast_of(self, name: str) -> Forecast:
         return _times(self.stored.forecasts[name], self.last_close)
 
-    def run(self, model: Forecaster) -> PriceTrial:
-        seconds = timed_refresh(model, self.whole, self.learns)
-        training = training_of(self.card.trials[model.name])
-        return self.score(model, training, seconds, self.forecast_of(model.name))
+    def fitting(self, make: Callable[[], Forecaster], members: list[Fit]) -> Job[Fit]:
+        return partial(timed_refresh, make, self.training, self.card.trials)
+
+    def _forecasts(self, models: list[Forecaster], crew: Crew) -> list[Forecast | str]:
+        return [self.forecast_of(model.name) for model in models]
 
 
 def _piece(panel: PricePanel, forecasts: dict[str, Forecast]) -> Piece:

@@ -1,21 +1,23 @@
 """Upkeep for sales."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from forecasting.competition import Competition
+from forecasting.crew import Crew, Job, attempt, side_by_side
 from forecasting.data.lagged import values_ahead
 from forecasting.data.panel import stable_sample
-from forecasting.evaluation.backtest import Backtest, Trial, forecast_in_shards
-from forecasting.evaluation.metrics import decile_loss, error_sums, summarise
+from forecasting.evaluation.backtest import Backtest, Trial
+from forecasting.evaluation.metrics import decile_loss, error_sums, seasonal_naive_error, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
 from forecasting.evaluation.significance import clearly_dearer
-from forecasting.evaluation.trial import timed_refresh, training_of
+from forecasting.evaluation.trial import Fit, forecasts_of, timed_refresh
 from forecasting.evaluation.windows import Windows
 from forecasting.inventory.demand import Demand
 from forecasting.inventory.policy import Policy
@@ -93,8 +95,7 @@ class SalesKeeper(Keeper):
         items = night.champions_trial.rehearsal.items
         items = np.union1d(items, stable_sample(panel.ids, NEW_ITEMS_KEPT if len(panel) <= 2 * len(items) else 0))
         past = panel if len(items) == len(panel) else panel.select(items)
-        others = {name: model for name, model in models.items() if name != night.champion}
-        forecasts = {name: forecast_in_shards(model, past, np.array([now])) for name, model in others.items()}
+        forecasts = forecasts_of(models, past, np.array([now]))
         return [*kept, self._piece(items, {**forecasts, night.champion: night.forecast.select(items)})]
 
     def challenge(self, memory: Memory, ahead: list[Piece]) -> tuple[str, str] | None:
@@ -163,7 +164,8 @@ class StoredBacktest(Backtest):
     def __init__(self, problem: Problem, windows: Windows, stored: Piece, memory: Memory, learns: bool) -> None:
         super().__init__(problem.panel, problem.inventory.terms, windows, problem.horizon)
         assert memory.rehearsal is not None
-        self.stored, self.card, self.learns = stored, memory.card, learns
+        self.stored, self.card = stored, memory.card
+        self.learnt_from = self.panel.training_sample if learns else None
         self.origins = next(iter(stored.forecasts.values())).origins
         self.kept = self.costed = pd.Index(problem.panel.ids).get_indexer(stored.ids)
         rehearsed = join_pieces([memory.rehearsal], stored.ids)
@@ -171,19 +173,26 @@ class StoredBacktest(Backtest):
         forecast = replace(next(iter(rehearsed.forecasts.values())), origins=self._tuning_origins)
         self.rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, forecast)
 
-    def run(self, model: Forecaster) -> Trial:
-        seconds = timed_refresh(model, self.panel, self.learns)
-        forecast, trial = self.stored.forecasts[model.name], self.card.trials[model.name]
-        ((_, replay),), policy = self._replays, Policy(**trial["policy"])
-        ledger = replay.ledger(replay.following(policy, forecast))
-        metrics = summarise(error_sums(forecast, self._actual), self.seasonal_error[self.kept])
-        results = (self.rehearsal, policy, replay.costs(ledger), ledger.ordered.astype(np.float32))
-        return Trial(model, training_of(trial), seconds, forecast, metrics, *results)
+    def fitting(self, make: Callable[[], Forecaster], members: list[Any]) -> Job[Any]:
+        return partial(timed_refresh, make, self.learnt_from, self.card.trials)
 
-    @cached_property
-    def _actual(self) -> np.ndarray:
-        return values_ahead(self.panel.select(self.kept), self.origins, self.horizon)
+    def score(self, fits: list[Any], crew: Crew) -> list[Trial | str]:
+        panel, test_start = self.panel.select(self.kept), self.windows.test_start
+        replay = Replay(self._kept_demand, self.terms.select(self.kept), test_start)
+        actual, yardstick = (
+            values_ahead(panel, self.origins, self.horizon),
+            seasonal_naive_error(panel.before(test_start)),
+        )
+        self.references = replay.references()
 
-    @cached_property
-    def _replays(self) -> list[tuple[slice, Replay]]:
-        return [(slice(None), Replay(self._kept_demand, self.terms.select(self.kept), self.windows.test_start))]
+        def trial(fit: Fit) -> Trial:
+            forecast, policy = (
+                self.stored.forecasts[fit.model.name],
+                Policy(**self.card.trials[fit.model.name]["policy"]),
+            )
+            ledger = replay.ledger(replay.following(policy, forecast))
+            metrics = summarise(error_sums(forecast, actual), yardstick)
+            results = (self.rehearsal, policy, replay.costs(ledger), ledger.ordered.astype(np.float32))
+            return Trial(fit.model, fit.training, fit.seconds, forecast, metrics, *results)
+
+        return list(side_by_side(partial(attempt, partial(trial, fit)) for fit in fits))

@@ -8,7 +8,7 @@ from forecasting.evaluation.tuning import Tuning, tune
 from forecasting.models.baselines import Tsb
 from forecasting.models.registry import DEFAULT_FIELD
 from forecasting.settings import Settings
-from tests.support import poisson_table, problem_of
+from tests.support import poisson_table, problem_of, tried
 
 
 def test_the_default_field_is_every_model_but_chronos_and_the_ensemble_comes_last():
@@ -20,8 +20,7 @@ def test_the_default_field_is_every_model_but_chronos_and_the_ensemble_comes_las
 def test_a_network_that_diverges_is_left_out_and_the_night_goes_on():
     competition = Competition(problem_of(poisson_table()))
     competition.use_tuning(Tuning({"mlp": {"learning_rate": 1e30}}, "2000-01-01"))
-    for name in ("tsb", "mlp", "ensemble"):
-        competition.try_model(name)
+    tried(competition, "tsb", "mlp", "ensemble")
     night = competition.conclude()
     assert night.metrics["model"].tolist() == ["tsb", "ensemble"]
     assert "diverged" in night.failures["mlp"]
@@ -52,7 +51,7 @@ def test_with_no_model_left_nothing_is_published():
 def test_a_search_that_saw_tonights_backtest_is_not_reused():
     competition = Competition(problem_of(poisson_table()))
     competition.use_tuning(Tuning({"mlp": {"width": 8}}, competition.problem.splits()["test"][0]))
-    assert competition.try_model("mlp").training.parameters["width"] != 8
+    assert tried(competition, "mlp").training.parameters["width"] != 8
     assert "Not used" in competition.conclude().notes[0]
 
 

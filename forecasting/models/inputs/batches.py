@@ -1,8 +1,10 @@
 """Batches for training, validating and predicting, shared by the networks and the trees."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice, pairwise
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,33 +14,33 @@ from torch import Tensor
 from forecasting.data.calendar import DAILY
 from forecasting.data.lagged import Layout, Stretches, StretchSampler
 from forecasting.data.panel import Panel
+from forecasting.models.device import on_one_core
 from forecasting.models.forecast import LEVELS
 from forecasting.models.inputs.features import Batch, gather
 from forecasting.models.inputs.statistics import TINY, Scaler, Statistics
 
-# More series than fill this many cells would hardly be drawn twice, so training takes a sample.
-TRAINING_CELLS = 4_000_000
 TARGETS_AT_ONCE = 24_000
 VALIDATION_TARGETS = 30_000
 SERIES_TO_SPARE, HELD_OUT_ONE_IN = 50, 16
 GIANT = 10  # times the volume that four series in five stay under
 
-# Models that are handed the same panel, as an ensemble's members are, share its statistics.
-_computed: WeakKeyDictionary[Panel, Statistics] = WeakKeyDictionary()
+_computed: WeakKeyDictionary[Panel, tuple[Lock, list[Statistics]]] = WeakKeyDictionary()
 
 
-def training_sample(past: Panel) -> Panel:
-    series = past.sample(max(1, TRAINING_CELLS // past.length))
-    return past if isinstance(series, slice) else past.select(series)
+def shared_statistics(past: Panel, scaler: Scaler, horizon: int, device: torch.device) -> Statistics:
+    """Worked out once for all the models that are handed the same panel, and kept on their device."""
+    lock, known = _computed.setdefault(past, (Lock(), []))
+    with lock:
+        if not known or (known[0].scaler, known[0].horizon, known[0].device) != (scaler, horizon, device):
+            known[:] = [Statistics(past, scaler, horizon, device)]
+        return known[0]
 
 
 class Batches:
     pace = 1.0  # the share of a network's learning rate that suits them
 
     def __init__(self, past: Panel, scaler: Scaler, horizon: int, layout: Layout, device: torch.device) -> None:
-        known = _computed.get(past)
-        if known is None or (known.scaler, known.horizon, known.device) != (scaler, horizon, device):
-            known = _computed[past] = Statistics(past, scaler, horizon, device)
+        known = shared_statistics(past, scaler, horizon, device)
         self.past, self.statistics, self.horizon, self.layout = past, known, horizon, layout
         # With so few dates, trees would take the 24th of any month for Christmas week.
         self.unsafe_for_trees = 0 if past.frequency is DAILY else known.calendar.shape[1]  # of the last target inputs
@@ -58,8 +60,8 @@ class Batches:
             replace(batch, weight=batch.weight * say[chunk, None, None])
             for chunk, _, batch in self._passes(series, origins)
         ]
-        count = VALIDATION_TARGETS // 2 // layout.targets_per_batch(self.horizon)
-        spared = [*islice(self.draws(end, rng, held_out, hindsight=False), max(1, count))]
+        spare = VALIDATION_TARGETS // 2 // layout.targets_per_batch(self.horizon)
+        spared = [*islice(self.draws(end, rng, held_out, hindsight=False), max(1, spare))]
         checks = [batches for batches in (latest, spared) if any(batch.weight.any() for batch in batches)]
         return self.draws(end, rng, ~held_out), checks
 
@@ -79,13 +81,25 @@ class Batches:
         half_life = half_life_years * self.past.frequency.year
         sampler = StretchSampler(self.past, layout, end, chance.cpu().numpy() * series, half_life)
         size = layout.stretches * max(1, TARGETS_AT_ONCE // (layout.stretches * layout.origins * layout.steps))
-        while not sampler.is_empty:
-            stretches = sampler.draw(rng, size)
-            lots = rng.random((size, 1, self.horizon)) * (1 + layout.near * np.arange(self.horizon) / self.horizon)
-            steps = np.sort(lots.argsort()[..., : layout.steps])
+        if sampler.is_empty:
+            return
+
+        @on_one_core()
+        def gathered(stretches: Stretches, lots: np.ndarray) -> list[Batch]:
+            steps = np.sort(
+                (lots * (1 + layout.near * np.arange(self.horizon) / self.horizon)).argsort()[..., : layout.steps]
+            )
             batch = self._gather(stretches, layout.warm_up + np.arange(layout.origins), steps, end, hindsight)
             batch.weight.mul_((say / chance)[stretches.series, None, None])
-            yield from batch.split(layout.stretches)
+            return batch.split(layout.stretches)
+
+        # The next batches are gathered while these are learnt from, where a core is free for it.
+        with ThreadPoolExecutor(1) as helper:
+            coming = (
+                helper.submit(gathered, sampler.draw(rng, size), rng.random((size, 1, self.horizon))) for _ in count()
+            )
+            for ready, _ in pairwise(coming):
+                yield from ready.result()
 
     def _gather(
         self, stretches: Stretches, rows: np.ndarray, steps: np.ndarray, end: int, hindsight: bool = False

@@ -67,6 +67,8 @@ class _Origins:
 
     def __init__(self, statistics: Statistics, series: Tensor, origins: Tensor) -> None:
         self.statistics, self.series, self.origins = statistics, series, origins
+        # Many tables are read at the same periods. Each entry holds its periods, so that their id stays theirs.
+        self._worked_out: dict[object, tuple[Tensor, Tensor]] = {}
         self.level = self.take(statistics.level)
         self.spread = self.take(statistics.spread).clamp_(min=TINY)
         self.height = (self.level / self.spread).clamp_(max=MOST_SPREADS_IN_A_LEVEL)
@@ -74,16 +76,27 @@ class _Origins:
 
     def take(self, table: Tensor, periods: Tensor | None = None, kin: Group | None = None) -> Tensor:
         """The table at the origins, or at `periods`, which are held within its ends."""
-        columns = self.series if kin is None else kin.of_series[self.series]
-        periods = self.origins if periods is None else periods
-        return table.take(torch.add(columns, periods.clamp(0, len(table) - 1), alpha=table.shape[1]))
+        places = self._places(self.origins if periods is None else periods, kin, table.shape)
+        return table.view(-1).index_select(0, places.view(-1)).view(places.shape)
 
     def past(self, table: Tensor, periods: Tensor, kin: Group | None = None, reach: int = 0) -> Tensor:
         """As `take`, but NaN unless the period, and `reach` more, are in the origin's past."""
-        return self.take(table, periods, kin).masked_fill_((periods < 0) | (periods >= self.origins - reach), torch.nan)
+        if (key := (id(periods), reach)) not in self._worked_out:
+            unseen = (periods < 0) | (periods >= self.origins - reach)
+            self._worked_out[key] = (
+                periods,
+                torch.zeros(unseen.shape, device=periods.device).masked_fill_(unseen, torch.nan),
+            )
+        return self.take(table, periods, kin).add_(self._worked_out[key][1])
+
+    def _places(self, periods: Tensor, kin: Group | None, shape: torch.Size) -> Tensor:
+        if (key := (id(periods), id(kin), shape)) not in self._worked_out:
+            columns = self.series if kin is None else kin.of_series[self.series]
+            self._worked_out[key] = periods, torch.add(columns, periods.clamp(0, shape[0] - 1), alpha=shape[1])
+        return self._worked_out[key][1]
 
     def year_ago(self, periods: Tensor) -> Tensor:
-        return self.statistics.year_ago[periods.clamp(0, len(self.statistics.year_ago) - 1)]
+        return self.statistics.year_ago.take(periods.clamp(0, len(self.statistics.year_ago) - 1))
 
 
 def _row_inputs(at: _Origins) -> Tensor:
@@ -130,7 +143,7 @@ def _target_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor
     ]
     inputs += [(ahead + 1) / stats.horizon, torch.rsqrt(ahead + 1.0)]
     stacked = squash(torch.stack([value.expand(periods.shape).float() for value in inputs]).nan_to_num_(0, 0, 0))
-    calendar = stats.calendar[periods.clamp(0, len(stats.calendar) - 1)]
+    calendar = torch.embedding(stats.calendar, periods.clamp(0, len(stats.calendar) - 1))
     return torch.cat([stacked.permute(1, 2, 3, 0), calendar], dim=-1), squash(rough.nan_to_num_(0))
 
 
@@ -202,7 +215,7 @@ def _beyond_tide(at: _Origins, periods: Tensor, share: Tensor, inputs: list[Tens
 def _known_inputs(at: _Origins, ahead: Tensor) -> tuple[Tensor | float, list[Tensor]]:
     stats, periods = at.statistics, at.origins + ahead
     following = at.origins + (ahead + 1).clamp(max=stats.horizon - 1)
-    ago = at.year_ago(periods)
+    ago, before = at.year_ago(periods), periods - 1
     inputs, responses = [], []
     for column in stats.known:
         value, usual = at.take(column.values, periods), at.take(column.usual)
@@ -212,7 +225,7 @@ def _known_inputs(at: _Origins, ahead: Tensor) -> tuple[Tensor | float, list[Ten
             value,
             change / (at.take(column.deviation) + 0.02),
             5 * change / ((value + column.offset).abs() + (usual + column.offset).abs() + TINY),
-            at.take(column.values, periods - 1) - value,
+            at.take(column.values, before) - value,
             at.take(column.values, following) - value,
             at.past(column.values, ago) - value,
         ]

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from forecasting.models.neural.architecture import Size
+from forecasting.models.neural.randomness import Dropout
 
 # From queries, keys and values, each [B, heads, L, width / heads], to the attended values.
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -22,7 +23,7 @@ class Attention(nn.Module):
             nn.Linear(width, 2 * width),
             nn.Linear(width, width),
         )
-        self.dropout, self.norm = nn.Dropout(size.dropout), nn.LayerNorm(width)
+        self.dropout, self.norm = Dropout(size.dropout), nn.LayerNorm(width)
 
     def forward(self, tokens: Tensor, source: Tensor, attend: Attend) -> Tensor:
         parts = (self.query(tokens), *self.key_value(source).chunk(2, dim=-1))

@@ -16,17 +16,22 @@ from forecasting.data.lagged import Layout
 from forecasting.data.panel import Panel
 from forecasting.models.base import Training
 from forecasting.models.blending import best_width, widen
-from forecasting.models.inputs.batches import Batches, training_sample
+from forecasting.models.device import best_device, on_one_core
+from forecasting.models.inputs.batches import Batches
 from forecasting.models.inputs.features import Batch
 from forecasting.models.inputs.statistics import TINY
 from forecasting.models.learner import Learner
 from forecasting.models.neural.architecture import Architecture
 from forecasting.models.neural.network import Network
+from forecasting.models.neural.optimiser import Schedule
+from forecasting.models.neural.randomness import building, seeded
 from forecasting.models.neural.recurrent import gradient_by_step_back
-from forecasting.models.neural.trainer import Outcome, Schedule, best_device, load_weights, seeded, train, weights_of
+from forecasting.models.neural.trainer import Outcome, load_weights, train, weights_of
 from forecasting.models.registry import ARCHITECTURES
 
 FEWEST_STEPS, MOST_STEPS = 60, 800
+# A longer schedule is run with Muon in fewer steps. On little data its quicker learning only overfits.
+LONG_SCHEDULE, MUON_STEPS, MUON_RATE = 500, 400, 1.6
 REFRESH_STEPS = 10
 
 
@@ -37,11 +42,14 @@ class NeuralForecaster(Learner):
         "weight_decay": 0.6,
         "dropout": 0.0,
     }
-    device = best_device()
     network: Network
     inputs: list[int]  # per row and per target
-    best_step: int
+    best_step: int  # as steps of AdamW
     band_width: float
+
+    @cached_property
+    def device(self) -> torch.device:  # type: ignore[override]
+        return best_device()
 
     @cached_property
     def kind(self) -> type[Architecture]:
@@ -56,14 +64,17 @@ class NeuralForecaster(Learner):
         example = batches.example()
         self.inputs = [example.rows.shape[-1], example.targets.shape[-1]]
         schedule = self._schedule(training_steps(int(batches.past.observed[:, :end].sum())), batches.pace)
-        with seeded(self.seed, self.device):
-            self._build()
-            outcome = self._train(draws, schedule, checks)
-        self.best_step = outcome.best_step
+        worth = schedule.steps
+        if worth > LONG_SCHEDULE:
+            schedule = replace(self._schedule(MUON_STEPS, MUON_RATE * batches.pace), muon=True)
+        self._build()
+        outcome = self._train(draws, schedule, checks)
+        self.best_step = outcome.best_step * worth // schedule.steps
         self.band_width = self._band_width(checks[0]) if checks else 1.0
         parameters = {
             **self.options,
             "steps": schedule.steps,
+            "optimiser": "Muon" if schedule.muon else "AdamW",
             "best_step": outcome.best_step,
             "band_width": self.band_width,
             "lags": batches.past.frequency.lags,
@@ -87,14 +98,13 @@ class NeuralForecaster(Learner):
         if self.scaler.rides_tide:
             # Shown the tide, a network has little left to overfit. Its validation mostly scored the tide's forecast.
             schedule = self._schedule(training_steps(int(batches.past.observed.sum())) * 3 // 2, rate_share=0.8)
-        with seeded(self.seed, self.device):
-            self._train(batches.draws(end, self._rng(end), half_life_years=1), schedule, [])
+        self._train(batches.draws(end, self._rng(end), half_life_years=1), schedule, [])
 
+    @on_one_core()
     def refresh(self, past: Panel) -> None:
-        batches = self._batches(training_sample(past))
+        batches = self._batches(past.training_sample)
         draws = batches.draws(past.length, self._rng(past.length), half_life_years=0.25)
-        with seeded(self.seed, self.device):
-            self._train(draws, self._schedule(REFRESH_STEPS, 0.03 * batches.pace), [])
+        self._train(draws, self._schedule(REFRESH_STEPS, 0.03 * batches.pace), [])
 
     def _schedule(self, steps: int, rate_share: float) -> Schedule:
         return Schedule(steps, self.options["learning_rate"] * rate_share, self.options["weight_decay"])
@@ -112,7 +122,8 @@ class NeuralForecaster(Learner):
         def validation_loss() -> float:
             return math.prod(float(mean_loss(batches)) for batches in checks) ** (1 / len(checks))
 
-        return train(self.network, lambda: mean_loss([next(draws)]), schedule, validation_loss if checks else None)
+        with seeded(self.seed):
+            return train(self.network, lambda: mean_loss([next(draws)]), schedule, validation_loss if checks else None)
 
     @torch.no_grad()
     def _band_width(self, batches: list[Batch]) -> float:
@@ -125,6 +136,7 @@ class NeuralForecaster(Learner):
             demand.append(batch.demand[scored])
         return best_width(torch.cat(quantiles).cpu().numpy(), torch.cat(demand).cpu().numpy())
 
+    @on_one_core()
     @torch.no_grad()
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean, quantiles = self._batches(past).predict(origins, lambda batch: torch.vstack(self.network(batch)))
@@ -132,7 +144,8 @@ class NeuralForecaster(Learner):
 
     def _build(self) -> None:
         rows, targets = self.inputs
-        network = Network(self.kind, rows, targets, self.options["width"], self.options["dropout"])
+        with building(self.seed):
+            network = Network(self.kind, rows, targets, self.options["width"], self.options["dropout"])
         self.network = network.to(self.device).eval()
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -142,8 +155,7 @@ class NeuralForecaster(Learner):
     def _restore(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         super()._restore(values, arrays)
         self.inputs, self.best_step, self.band_width = values["inputs"], values["best_step"], values["band_width"]
-        with seeded(self.seed, self.device):
-            self._build()
+        self._build()
         load_weights(self.network, arrays)
 
 

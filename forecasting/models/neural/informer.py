@@ -10,6 +10,7 @@ from torch.nn import functional
 from forecasting.data.lagged import Layout
 from forecasting.models.neural.architecture import EncoderDecoder, Size, positions
 from forecasting.models.neural.attention import DecoderLayer, EncoderLayer, full_attention
+from forecasting.models.neural.randomness import permutation
 
 
 class Informer(EncoderDecoder):
@@ -78,8 +79,10 @@ def prob_sparse_attention(
     length, depth = keys.shape[-2:]
     kept = min(length, factor * max(1, math.ceil(math.log(length))))
     with torch.no_grad():
-        sample = torch.randperm(length, generator=None if fresh_sample else torch.Generator().manual_seed(0))[:kept]
-        scores = queries @ keys[:, :, sample.to(keys.device)].mT
+        order = (
+            permutation(length) if fresh_sample else torch.randperm(length, generator=torch.Generator().manual_seed(0))
+        )
+        scores = queries @ keys[:, :, order[:kept].to(keys.device)].mT
         chosen = (scores.amax(dim=-1) - scores.mean(dim=-1)).topk(kept, sorted=False).indices[..., None]
     places = torch.arange(length, device=keys.device)
     if causal:

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from torch import Tensor, nn
 from torch.nn import functional
 
+from forecasting.models.device import mixed_precision
 from forecasting.models.forecast import LEVELS, MEDIAN
 from forecasting.models.inputs.features import Batch, unsquash
 from forecasting.models.neural.architecture import Architecture, EncoderDecoder
@@ -51,6 +52,17 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Mean `[M]` and quantiles `[Q, M]` of `(y - level) / spread`, for the `M = B * O * H` targets."""
+        with mixed_precision(batch.rows.device):
+            state, hidden = self._encode(batch)
+        # Outputs lie along the first axis, so that the arithmetic below runs over long contiguous rows.
+        output = torch.addmm(self.output.bias[:, None], self.output.weight, hidden.float().flatten(0, 2).T)
+        direct = (self.direct(state.float()) * batch.targets).sum(dim=-1)
+        centre = output[0] + (batch.rough + direct).flatten()
+        offsets = self.ladder @ functional.softplus(output[2:] + self.first_gaps)
+        return unsquash(centre + output[1]), unsquash(centre + offsets)
+
+    def _encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The state at each origin, and the last hidden layer of each target."""
         embedded = self.embed_row(batch.rows)
         states = self.architecture(embedded)
         state = torch.cat([states, embedded], dim=-1).index_select(1, batch.origin_rows)[:, :, None]
@@ -58,14 +70,9 @@ class Network(nn.Module):
         gated = torch.addcmul(shift, self.embed_target(batch.targets), 1 + gate).relu_()
         hidden = self.hidden(gated)
         if isinstance(self.architecture, EncoderDecoder):
-            hidden = hidden + self.answer(
-                self.architecture.decode(self.query(gated), batch.steps, states, batch.origin_rows)
-            )
-        # Outputs lie along the first axis, so that the arithmetic below runs over long contiguous rows.
-        output = torch.addmm(self.output.bias[:, None], self.output.weight, hidden.relu().flatten(0, 2).T)
-        centre = output[0] + (batch.rough + (self.direct(state) * batch.targets).sum(dim=-1)).flatten()
-        offsets = self.ladder @ functional.softplus(output[2:] + self.first_gaps)
-        return unsquash(centre + output[1]), unsquash(centre + offsets)
+            decoded = self.architecture.decode(self.query(gated), batch.steps, states, batch.origin_rows)
+            hidden = hidden + self.answer(decoded)
+        return state, hidden.relu()
 
     def loss(self, batch: Batch) -> Tensor:
         """Pinball loss plus a little squared error for the mean, summed with the batch's weights."""

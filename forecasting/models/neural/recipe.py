@@ -1,6 +1,7 @@
 """A preset as a Forecaster: one network for all series, each scaled by its own training periods."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from torch import Tensor
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import Trailing, first_true
 from forecasting.models.base import Forecaster, Training
+from forecasting.models.device import best_device
 from forecasting.models.forecast import LEVELS
+from forecasting.models.neural.randomness import building, seeded
 from forecasting.models.neural.recurrent import gradient_by_step_back
-from forecasting.models.neural.trainer import best_device, load_weights, seeded, weights_of
+from forecasting.models.neural.trainer import load_weights, weights_of
 from forecasting.models.neural.windows import WindowNetwork, train_on_windows
 from forecasting.models.presets import PRESETS, Preset, hidden_size_rule
 
@@ -24,11 +27,14 @@ MOST_SERIES = 2_000
 class RecipeForecaster(Forecaster):
     """Options override the preset: `scaling`, `lags`, `epochs`, `activation`, `dropout` and `hidden_rule`."""
 
-    device = best_device()
     network: WindowNetwork
     scaled_until: int
     widths: list[int]
     error_quantiles: np.ndarray  # [H, Q], scaled
+
+    @cached_property
+    def device(self) -> torch.device:
+        return best_device()
 
     @property
     def preset(self) -> Preset:
@@ -49,8 +55,8 @@ class RecipeForecaster(Forecaster):
             heads = preset.size.get("heads", 1)
             width = hidden_size_rule(len(training[0]), preset.lags, self._outputs, alpha)
             self.widths = [-(-width // heads) * heads] * len(self.widths)
-        with seeded(self.seed, self.device):
-            self._build()
+        self._build()
+        with seeded(self.seed):
             outcome = train_on_windows(self.network, self._for_training(training), self._for_training(held_out))
 
         windows, actual = held_out if len(held_out[0]) else (part[:MOST_VALIDATION_WINDOWS] for part in training)
@@ -76,7 +82,7 @@ class RecipeForecaster(Forecaster):
     def update(self, past: Panel) -> None:
         examples = self._for_training(self._examples(past.select(past.sample(MOST_SERIES)), 1, MOST_WINDOWS))
         self.network.preset = replace(self.network.preset, epochs=max(1, self.preset.epochs // 20))
-        with seeded(self.seed, self.device):
+        with seeded(self.seed):
             train_on_windows(self.network, examples)
 
     def _predict(self, past: Panel, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +138,8 @@ class RecipeForecaster(Forecaster):
 
     def _build(self) -> None:
         preset = replace(self.preset, size={**self.preset.size, "widths": tuple(self.widths)})
-        self.network = WindowNetwork(preset, self._outputs).to(self.device).eval()
+        with building(self.seed):
+            self.network = WindowNetwork(preset, self._outputs).to(self.device).eval()
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = {**weights_of(self.network), "error_quantiles": self.error_quantiles}
@@ -141,8 +148,7 @@ class RecipeForecaster(Forecaster):
     def _restore(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         self.scaled_until, self.widths = values["scaled_until"], values["widths"]
         self.error_quantiles = arrays.pop("error_quantiles")
-        with seeded(self.seed, self.device):
-            self._build()
+        self._build()
         load_weights(self.network, arrays)
 
 

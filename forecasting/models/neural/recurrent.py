@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from forecasting.models.neural.architecture import Architecture, Size
+from forecasting.models.neural.randomness import Dropout
 
 
 class Rnn(Architecture):
@@ -17,7 +18,7 @@ class Rnn(Architecture):
         super().__init__(inputs, size)
         pairs = zip((inputs, *size.widths), size.widths, strict=False)
         self.layers = nn.ModuleList(type(self).cell(before, after, batch_first=True) for before, after in pairs)
-        self.dropout = nn.Dropout(size.dropout)
+        self.dropout = Dropout(size.dropout)
 
     def forward(self, rows: Tensor) -> Tensor:
         for layer in self.layers:

@@ -8,9 +8,12 @@ from pkgutil import resolve_name
 import torch
 from torch import Tensor, nn
 
+from forecasting.models.device import on_one_core
 from forecasting.models.neural.architecture import Architecture, EncoderDecoder, Size
 from forecasting.models.neural.mlp import Mlp
-from forecasting.models.neural.trainer import Outcome, Schedule, train
+from forecasting.models.neural.optimiser import Schedule
+from forecasting.models.neural.randomness import permutation
+from forecasting.models.neural.trainer import Outcome, train
 from forecasting.models.presets import Preset
 from forecasting.models.registry import ARCHITECTURES
 
@@ -47,6 +50,7 @@ class WindowNetwork(nn.Module):
         decoded = self.architecture.decode(queries, steps, states, steps.new_tensor([rows.shape[1] - 1]))
         return anchor + self.output(self.dense(decoded))[:, 0, :, 0]
 
+    @on_one_core()
     @torch.no_grad()
     def forecast(self, windows: Tensor, horizon: int) -> Tensor:
         """`[B, horizon]`. A network with fewer outputs is fed its own forecasts."""
@@ -69,7 +73,7 @@ def train_on_windows(
     # A curve of a few hundred points shows as much as one of thousands.
     checks = min(preset.epochs, 200)
     options = {**plain_adam, "checks": checks, "patience": checks, **preset.schedule}
-    batches = (rows for _ in count() for rows in torch.randperm(len(windows)).split(preset.batch))
+    batches = (rows for _ in count() for rows in permutation(len(windows)).split(preset.batch))
 
     def loss(forecast: Tensor, actual: Tensor) -> Tensor:
         errors = (forecast - actual)[~actual.isnan()]

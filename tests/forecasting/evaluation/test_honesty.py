@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import poisson
 
 import forecasting
+from forecasting.crew import LOCAL
 from forecasting.data.lagged import values_ahead
 from forecasting.evaluation.tuning import tune
 from forecasting.models.baselines import Naive
@@ -50,7 +51,7 @@ def decided_by(origin, problem, model):
         past = problem.panel.before(windows.test_start, horizon)
         model = new_model(model, past, windows.test_start - windows.validation_start, horizon)
     backtest = backtest_of(problem)
-    trial = backtest.run(model)
+    (trial,) = backtest.score([backtest.fitting(lambda: model, [])()], LOCAL)
     forecast = model.predict(problem.panel, backtest.origins)
     so_far = backtest.origins <= origin
     return {

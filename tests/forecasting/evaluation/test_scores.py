@@ -58,6 +58,8 @@ def test_metrics_agree_with_a_plain_loop():
 def test_working_in_shards_changes_no_result(monkeypatch):
     whole = forecasting.run(poisson_table(), models="tsb,seasonal_naive")
     monkeypatch.setattr(Panel, "shards", lambda self, cells: (slice(at, at + 4) for at in range(0, len(self), 4)))
+    for module in ("evaluation.backtest", "inventory.orders"):
+        monkeypatch.setattr(f"forecasting.{module}.SHARD_CELLS", 300)
     sharded = forecasting.run(poisson_table(), models="tsb,seasonal_naive")
     for table in ("forecasts", "orders", "costs"):
         assert getattr(sharded, table).equals(getattr(whole, table))

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from forecasting.models.neural.trainer import Schedule, train
+from forecasting.models.neural.optimiser import Schedule
+from forecasting.models.neural.trainer import train
 
 
 def one_weight():

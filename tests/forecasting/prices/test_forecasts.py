@@ -7,7 +7,7 @@ from forecasting.kinds import contest_for
 from forecasting.models.base import Forecaster
 from forecasting.models.forecast import Q10, Q90
 from forecasting.prices.verdict import diebold_mariano
-from tests.support import problem_of, random_walks, real_data
+from tests.support import problem_of, random_walks, real_data, tried
 
 MODELS = "naive,mlp,rnn,lstm,transformer,informer,lightgbm,lstm-week,transformer-6x6,ensemble"
 QUICK = {"kind": "prices", "models": MODELS, "lags": 8, "epochs": 1, "horizon": 10}
@@ -103,7 +103,7 @@ def test_a_price_that_never_moves_is_forecast_to_stay():
 @pytest.mark.parametrize("horizon", [1, 20])
 def test_the_band_covers_about_80_percent_of_101_stocks(horizon):
     contest = contest_for(problem_of(real_data("prices/sp500_2013_2018.csv.gz"), horizon=horizon))
-    assert 0.77 <= contest.try_model("naive").metrics["coverage_80"] <= 0.83
+    assert 0.77 <= tried(contest, "naive").metrics["coverage_80"] <= 0.83
 
 
 @pytest.mark.slow

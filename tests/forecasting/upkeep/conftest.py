@@ -19,8 +19,8 @@ class Nights:
         tonight.check_data(today or date.today(), scheduled)
         tonight.score(lambda: self.published[-14:])
         contest = tonight.contest(None)
-        for name in tonight.problem.models:
-            contest.try_model(name)
+        contest.train(tonight.problem.models)
+        contest.score()
         night = contest.conclude()
         tonight.check_forecasts(night)
         folder = self.folder / str(len(self.published))
