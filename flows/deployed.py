@@ -1,6 +1,7 @@
 """What every flow has in common, and what it must check when a worker runs it."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 from prefect import Flow
@@ -14,6 +15,10 @@ from forecasting.upkeep.settings import hidden_url
 
 class DiscreetFlow(Flow):
     """Settings hide their own passwords from Prefect's records. This hides those in a plain dict too."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers are sent the flow with each task, and have it installed."""
+        return resolve_name, (f"{self.fn.__module__}:{self.fn.__name__}",)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         def hidden(value: Any) -> Any:

@@ -8,6 +8,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from flows.deployed import nightcast_flow, require_absolute_paths
+from flows.process import tune_process
 from forecasting.contest import Result
 from forecasting.settings import Ingest, Settings
 from forecasting.store.intake import find_dataset
@@ -31,6 +32,7 @@ class Published:
 def nightly(settings: Settings) -> Any:
     """Ingest sales or prices, let the models compete on a backtest, and publish the champion's forecasts and orders."""
     scheduled = "auto-scheduled" in flow_run.tags
+    tune_process()
     with alerting(settings):
         require_absolute_paths(settings)
         with taking_turn(find_dataset(settings), scheduled) as is_needed:

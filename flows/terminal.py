@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from flows.embedded import prefect_api
-from flows.process import lasting_objects, tune_process
+from flows.process import lasting_objects
 from flows.screen import echo, printable
 from forecasting.models.registry import FORECASTERS
 from forecasting.settings import Settings, WhatIf
@@ -40,7 +40,6 @@ class _Echo(logging.Handler):
 
 
 def run_once(settings: Settings) -> None:
-    tune_process()
     with alerting(settings):
         _run(settings)
     gc.freeze()  # or leaving would search all of it for garbage

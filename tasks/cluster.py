@@ -3,11 +3,14 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from importlib.metadata import version
 from typing import Any
 
+import dask
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
 from prefect_dask import DaskTaskRunner
 
 from forecasting.crew import Crew, Job, R
@@ -26,6 +29,7 @@ CONNECT_SECONDS, WORKERLESS_SECONDS, POLL_SECONDS = 20, 120, 5
 def connected(settings: Settings, dataset: Dataset) -> Iterator[Crew]:
     address = shown(settings.dask or "")
     with ExitStack() as held:
+        held.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
         runner = DaskTaskRunner(address=expand(settings.dask or ""), client_kwargs={"timeout": CONNECT_SECONDS})
         try:
             workers = held.enter_context(runner).client.nthreads()
@@ -54,12 +58,16 @@ class _Cluster(Crew):
         waiting: deque[Any] = deque()
         for name, job in jobs:
             parameters = {"parcel": self.exchange.packed(job), "device": self.device, "release": version("nightcast")}
-            waiting.append(self.runner.submit(work.with_options(task_run_name=name), parameters))
+            waiting.append(copy_context().run(self._submit, name, parameters))
             own_task_runs.add(waiting[-1].task_run_id)
             if len(waiting) > ahead:
                 yield self._result(waiting.popleft())
         while waiting:
             yield self._result(waiting.popleft())
+
+    def _submit(self, name: str, parameters: dict[str, Any]) -> Any:
+        TaskRunContext.__var__.set(None)  # type: ignore[arg-type]  # or the calling task's inputs, all the data, go too
+        return self.runner.submit(work.with_options(task_run_name=name), parameters)
 
     def _result(self, future: Any) -> Any:
         idle = 0

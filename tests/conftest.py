@@ -4,16 +4,23 @@ import pytest
 
 import tasks  # noqa: F401  (switches the services' telemetry off)
 from tests.postgres import running_postgres
+from tests.s3 import running_s3
 from tests.yahoo import running_yahoo
 
 # Tests never reach a developer's own servers or home folder.
-for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "NIGHTCAST_HOME"):
+for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "NIGHTCAST_HOME", "AWS_PROFILE"):
     os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")
 def postgres():
     with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    with running_s3(monkeypatch) as server:
         yield server
 
 

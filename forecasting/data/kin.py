@@ -7,10 +7,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from forecasting.data.calendar import Frequency
+from forecasting.data.panel import shards
 from forecasting.data.trailing import Trailing
 
 MOST_ATTRIBUTES = 4
 HIGHEST_RATIO = 10
+SUMS = 7
 
 
 @dataclass(frozen=True)
@@ -54,30 +56,41 @@ def choose_groupings(ids: np.ndarray, attributes: pd.DataFrame) -> dict[str, np.
 
 def find_kin(y: np.ndarray, frequency: Frequency, groupings: dict[str, np.ndarray]) -> tuple[Kin, ...]:
     """The whole panel first, then each grouping."""
+    groupings = {"all": np.zeros(len(y), np.intp), **groupings}
+    sums = {name: np.zeros((SUMS, groups.max() + 1, y.shape[1])) for name, groups in groupings.items()}
+    for shard in shards(len(y), y.shape[1]):
+        terms = _terms(y[shard], frequency)
+        for name, groups in groupings.items():
+            used, own = np.unique(groups[shard], return_inverse=True)
+            member = csr_array((np.ones(len(own), np.float32), (own, np.arange(len(own)))))
+            sums[name][:, used] += np.stack([member @ term for term in terms])
+    return tuple(_kin(name, groups, sums[name], frequency) for name, groups in groupings.items())
+
+
+def _terms(y: np.ndarray, frequency: Frequency) -> list[np.ndarray]:
+    """What each series adds to its groups' sums."""
     observed = ~np.isnan(y)
     trailing = Trailing(observed)
     usual = np.ascontiguousarray(trailing.mean(y, frequency.spans[3])[:, :-1])
     settled = np.ascontiguousarray(trailing.count[:, :-1] >= frequency.spans[0]) & (usual > 0)
     usual *= settled
     counted = (settled & observed).astype(np.float32)
-    demand = np.where(counted, y, 0)
     # Big sellers are less noisy, but should not speak for all.
     weight = np.sqrt(usual) * counted
-    ratio = np.minimum(demand / np.where(settled, usual, 1), HIGHEST_RATIO)
-    moved, squared_noise = weight * ratio, (ratio - 1) ** 2 * counted
+    ratio = np.minimum(np.where(counted, y, 0) / np.where(settled, usual, 1), HIGHEST_RATIO)
     # Levels are compared as logarithms: items differ by factors.
-    log_usual = np.log(np.where(settled, usual, 1))
+    log_usual = np.log(np.where(settled, usual, 1)).astype(np.float64)
+    noise = (ratio - 1) ** 2 * counted
+    return [settled.astype(np.float32), counted, weight, weight * ratio, noise, log_usual, log_usual**2]
 
-    def kin(name: str, groups: np.ndarray) -> Kin:
-        member = csr_array((np.ones(len(y), np.float32), (groups, np.arange(len(y)))))
-        members, weights = member @ settled.astype(np.float32), member @ weight
-        index = np.divide(member @ moved, weights, out=np.full_like(weights, np.nan), where=weights > 0)
-        log_level = member @ log_usual / np.maximum(members, 1)
-        between = member @ (log_usual - log_level[groups] * settled) ** 2 / np.maximum(members - 1, 1)
-        noise = member @ squared_noise / np.maximum(member @ counted, 1)
-        within = Trailing(weights > 0).mean(noise, frequency.spans[2])[:, 1:]
-        # Few members can be alike by chance.
-        between += 1 / np.maximum(members, 1) ** 2
-        return Kin(name, groups, index, members, np.exp(log_level) * (members > 0), (members > 1) * within / between)
 
-    return tuple(kin(name, groups) for name, groups in {"all": np.zeros(len(y), np.intp), **groupings}.items())
+def _kin(name: str, groups: np.ndarray, sums: np.ndarray, frequency: Frequency) -> Kin:
+    members, counted, weights, moved, noise, logs, squared_logs = sums
+    index = np.divide(moved, weights, out=np.full_like(weights, np.nan), where=weights > 0)
+    log_level = logs / np.maximum(members, 1)
+    between = np.maximum(squared_logs - logs * log_level, 0) / np.maximum(members - 1, 1)
+    within = Trailing(weights > 0).mean(noise / np.maximum(counted, 1), frequency.spans[2])[:, 1:]
+    # Few members can be alike by chance.
+    between += 1 / np.maximum(members, 1) ** 2
+    tables = (index, members, np.exp(log_level) * (members > 0), (members > 1) * within / between)
+    return Kin(name, groups, *(table.astype(np.float32) for table in tables))

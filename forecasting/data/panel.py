@@ -50,6 +50,8 @@ class Panel:
     @cached_property
     def y(self) -> np.ndarray:
         """`[N, T]` demand, NaN wherever it was not observed."""
+        if self.in_stock.all() and not self.closed.any():
+            return self.sales
         return np.where(self.in_stock & ~self.closed, self.sales, np.float32(np.nan))
 
     @cached_property
@@ -133,7 +135,8 @@ class Panel:
             repr((self.ids.tolist(), self.frequency.unit, str(self.calendar.start), names)).encode()
         )
         for values in (self.sales, self.in_stock, self.closed, *(self.known[name] for name in names)):
-            digest.update(np.where(np.isnan(values), np.float32(np.inf), values).tobytes())
+            for shard in self.shards(self.length):
+                digest.update(np.where(np.isnan(values[shard]), np.float32(np.inf), values[shard]).tobytes())
         return digest.hexdigest()
 
 

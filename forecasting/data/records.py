@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from forecasting.data.limits import check_limit
+from forecasting.data.reading.cells import narrowed
 from forecasting.data.reading.ids import same_looking
 
 OPEN, IN_STOCK = "open", "in_stock"
 NO_DAYS = np.zeros(0, "datetime64[D]")
+PIECE = 2**22
 DECIMALS_KEPT = 9  # so that a sum does not depend on the order of its lines
 
 
@@ -35,7 +37,7 @@ class Records:
 
     @cached_property
     def rows_by_date(self) -> np.ndarray:
-        return np.bincount(self.steps, minlength=len(self.dates))
+        return np.sum([np.bincount(self.steps[piece], minlength=len(self.dates)) for piece in self.pieces()], axis=0)
 
     @cached_property
     def launches(self) -> np.ndarray:
@@ -68,23 +70,37 @@ class Records:
     def redated(self, dates: np.ndarray) -> "Records":
         """With each of its dates replaced, which may leave lines to be gathered."""
         distinct, order = np.unique(dates, return_inverse=True)
-        return replace(self, dates=distinct, steps=order.astype(np.int32)[self.steps])
+        return replace(self, dates=distinct, steps=narrowed(order, len(distinct))[self.steps])
 
     def pairs(self, label: str) -> tuple["Records", np.ndarray]:
         """The distinct pairs of item and date, sorted and with no columns; and each line's place among them."""
         size = len(self.ids) * len(self.dates)
         for what, count in (("series", len(self.ids)), ("periods", len(self.dates)), ("series x periods", size)):
             check_limit(label, what, count)
-        cells = self.series.astype(np.int32) * np.int32(len(self.dates)) + self.steps.astype(np.int32, copy=False)
+        cells = self.cells(np.arange(len(self.dates)), len(self.dates))
         if (cells[1:] > cells[:-1]).all():
-            return replace(self, columns={}), np.arange(len(self))
-        held = np.zeros(size, bool)
-        held[cells] = True
-        distinct = np.flatnonzero(held).astype(np.int32)
-        places = np.empty(size, np.int32)
-        places[distinct] = np.arange(len(distinct), dtype=np.int32)
-        series, steps = np.divmod(distinct, np.int32(len(self.dates)))
-        return replace(self, series=series, steps=steps, columns={}), places[cells]
+            return replace(self, columns={}), np.arange(len(self), dtype=np.int32)
+        held = np.zeros((len(self.ids), len(self.dates)), bool)
+        held.ravel()[cells] = True
+        ranks = held.ravel().astype(np.int32)
+        ranks = np.cumsum(ranks, out=ranks)
+        for piece in self.pieces():
+            cells[piece] = ranks[cells[piece]] - 1
+        del ranks
+        series = np.repeat(np.arange(len(self.ids), dtype=np.int32), held.sum(axis=1))
+        steps = np.broadcast_to(narrowed(np.arange(len(self.dates)), len(self.dates)), held.shape)[held]
+        return replace(self, series=series, steps=steps, columns={}), cells
+
+    def cells(self, periods: np.ndarray, length: int) -> np.ndarray:
+        """`[R]` places in a flat `[N, length]` grid, given each date's period. The limits keep them within int32."""
+        cells = np.multiply(self.series, length, dtype=np.int32)
+        for piece in self.pieces():
+            cells[piece] += periods[self.steps[piece]]
+        return cells
+
+    def pieces(self) -> list[slice]:
+        """Runs of rows, for steps that would otherwise hold a wide copy of all of them."""
+        return [slice(start, start + PIECE) for start in range(0, max(1, len(self)), PIECE)]
 
     def gathered(self, label: str, check: Callable[["Records", np.ndarray], None] | None = None) -> "Records":
         """One row for each pair: y summed, in stock if always, open if ever, and other columns averaged."""
@@ -107,9 +123,10 @@ class Records:
                 columns[name] = np.floor(mean) if name == IN_STOCK else np.ceil(mean) if name == OPEN else mean
         return replace(pairs, columns=columns)
 
-    def to_frame(self) -> pd.DataFrame:
-        ids = pd.Categorical.from_codes(self.series, pd.Index(self.ids, dtype=str), validate=False)
-        return pd.DataFrame({"unique_id": ids, "ds": self.dates.astype("datetime64[s]")[self.steps], **self.columns})
+    def to_frame(self, rows: slice = slice(None)) -> pd.DataFrame:
+        ids = pd.Categorical.from_codes(self.series[rows], pd.Index(self.ids, dtype=str), validate=False)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return pd.DataFrame({"unique_id": ids, "ds": self.dates.astype("datetime64[s]")[self.steps[rows]], **columns})
 
     @staticmethod
     def of_lines(

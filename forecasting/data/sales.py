@@ -79,7 +79,7 @@ def read_sales(history: History, settings: ReadSettings, today: date) -> Sales:
     shape = (len(records.ids), int(periods[-1]) + 1)
     check_limit(label, "periods", shape[1])
     check_limit(label, "series x periods", shape[0] * shape[1])
-    cells = records.series.astype(np.intp) * shape[1] + periods[records.steps]
+    cells = records.cells(periods, shape[1])
 
     def grid(values: np.ndarray | bool | None, fill: float | bool, dtype: type = np.float32) -> np.ndarray:
         full: np.ndarray = np.full(shape, fill, dtype)
@@ -87,20 +87,26 @@ def read_sales(history: History, settings: ReadSettings, today: date) -> Sales:
             full.ravel()[cells] = values
         return full
 
-    def flags(name: str) -> np.ndarray:
-        return grid(records.columns[name] == 0 if name in records.columns else None, False, bool)
+    def flags(name: str, wanted: bool) -> np.ndarray:
+        """Where there is no such column, they take no memory."""
+        return (
+            grid(records.columns[name] != 0, True, bool) == wanted
+            if name in records.columns
+            else np.broadcast_to(wanted, shape)
+        )
 
     listed = np.isin(np.arange(shape[1]), periods)
     trading = listed | _usual_periods(calendar, records.dates, shape[1]) * (settings.missing_dates == "zero")
     trading[calendar.periods(records.partial)] = False
     has_row, sold = grid(True, False, bool), records.columns["y"]
     unsold = (has_row.argmax(axis=1)[:, None] < np.arange(shape[1])) & trading & ~has_row
-    sales = grid(np.maximum(sold, 0), np.nan)
+    sales = grid(sold, np.nan)
+    np.maximum(sales, 0, out=sales)
     sales[unsold] = 0
     known_grids = {name: grid(records.columns.get(name), np.nan) for name in known}
-    closed = flags(OPEN)
+    closed = flags(OPEN, False)
     traded = (~closed & ~np.isnan(sales)).any(axis=0)
-    panel = Panel(records.ids, calendar, sales, ~flags(IN_STOCK), closed, known_grids, traded)
+    panel = Panel(records.ids, calendar, sales, flags(IN_STOCK, True), closed, known_grids, traded)
 
     counts = {
         "Periods in which an item has no line, read as no sales": np.count_nonzero(unsold),

@@ -52,7 +52,7 @@ class Trial(Entry):
 
 @dataclass(frozen=True)
 class RehearsedFit(Fit):
-    rehearsal: Rehearsal
+    rehearsed: Forecast
     policy: Policy
     predicted: Predicted  # in the rehearsal
 
@@ -80,12 +80,16 @@ class Backtest:
 
     def fitting(self, make: Callable[[], Forecaster], members: list[RehearsedFit]) -> Job[RehearsedFit]:
         fit = partial(timed_fit, make, self._training, self.windows.test_start - self.windows.validation_start)
-        stage = partial(Rehearsal, self.windows, self.kept, self._kept_demand, self.tuned)
+        # Of the tuned items alone, as the job may have to travel.
+        places, terms = np.arange(len(self.tuned)), self.terms.select(self.kept[self.tuned])
+        stage = partial(Rehearsal, self.windows, places, self._kept_demand.select(self.tuned), places)
         others = {name: values for member in members for name, values in member.predicted.items()}
-        return partial(_rehearsed, fit, stage, self._rehearsed_past, self._tuning_origins, self.terms, others)
+        return partial(_rehearsed, fit, stage, self._rehearsed_past, self._tuning_origins, terms, others)
 
     def score(self, fits: list[RehearsedFit], crew: Crew) -> list[Trial | str]:
         """Every model takes a shard in turn, so that they share its inputs."""
+        for panel in ("_training", "_rehearsed_past"):  # and with them, the inputs that were worked out from them
+            vars(self).pop(panel, None)
         entrants, is_kept = [(fit.model, fit.policy) for fit in fits], np.isin(self.costed, self.kept)
         paths = int(periods_followed(self.terms).max()) * SAMPLES
         cells = max(self.panel.length, 2 * len(self.origins) * self.horizon, paths // 4)
@@ -117,7 +121,8 @@ class Backtest:
             return failure
         sums, costs, ordered, kept = map(list, zip(*parts, strict=True))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
-        results = (fit.rehearsal, fit.policy, Costs.join(costs), np.concatenate(ordered))
+        rehearsal = Rehearsal(self.windows, self.kept, self._kept_demand, self.tuned, fit.rehearsed)
+        results = (rehearsal, fit.policy, Costs.join(costs), np.concatenate(ordered))
         return Trial(fit.model, fit.training, fit.seconds, Forecast.join(kept), metrics, *results)
 
     @cached_property
@@ -144,7 +149,7 @@ def _rehearsed(
     fit = fitting()
     rehearsal = stage(fit.model.predict(past, origins, others))
     own = {fit.model.name: others[fit.model.name]}
-    return RehearsedFit(fit.model, fit.training, fit.seconds, rehearsal, rehearsal.policy_before(terms), own)
+    return RehearsedFit(fit.model, fit.training, fit.seconds, rehearsal.forecast, rehearsal.policy_before(terms), own)
 
 
 def _score(

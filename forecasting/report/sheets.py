@@ -6,28 +6,36 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
+ROWS_HELD = 20_000
 MONEY = "#,##0.00"
 NUMBER_FORMATS = {"value": MONEY, "unit_cost": f"{MONEY}##", "at_stake": MONEY}
 NUMBER_FORMATS |= dict.fromkeys(("expected_demand", "expected_shortfall"), "#,##0.0")
 NUMBER_FORMATS |= dict.fromkeys(("risk_before_arrival", "risk_after_arrival"), "0%")
 
 
-def open_workbook(path: Path) -> Workbook:
-    return Workbook(path, {"default_date_format": "yyyy-mm-dd", "in_memory": True})
+def open_workbook(path: Path, rows: int = 0) -> Workbook:
+    return Workbook(
+        path, {"default_date_format": "yyyy-mm-dd", "constant_memory" if rows > ROWS_HELD else "in_memory": True}
+    )
 
 
 def write_table(
     book: Workbook, sheet: Worksheet, rows: pd.DataFrame, top: int, labels: dict[str, str] | None = None
 ) -> None:
+    """Row by row, so that the sheet need not be held in memory."""
+    columns = []
     for at, (name, values) in enumerate(rows.items()):
         label, is_text = (labels or {}).get(str(name), str(name)), pd.api.types.is_string_dtype(values.dropna())
         heading = {"bold": True, "bottom": 1, "align": "left" if is_text or not labels else "right"}
         sheet.write_string(top, at, label, book.add_format(heading))
         style = book.add_format({"num_format": NUMBER_FORMATS[name]}) if name in NUMBER_FORMATS else None
         # Names from users' files stay text: never a formula, a link or a number.
-        write = sheet.write_string if is_text else sheet.write
-        for number, (cell, missing) in enumerate(zip(values.tolist(), values.isna(), strict=True), top + 1):
-            if not missing and cell != "":
-                write(number, at, cell, style)
+        columns.append((at, sheet.write_string if is_text else sheet.write, style))
         longest = values.fillna("").str.len().max() if is_text and values.notna().any() else 10
         sheet.set_column(at, at, min(60, max(len(label), longest) + 4))
+    for number, (cells, blanks) in enumerate(
+        zip(rows.itertuples(False, None), rows.isna().to_numpy(), strict=True), top + 1
+    ):
+        for (at, write, style), cell, is_blank in zip(columns, cells, blanks.tolist(), strict=True):
+            if not is_blank and cell != "":
+                write(number, at, cell, style)

@@ -27,7 +27,7 @@ def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
     # Delisted items alone do not make an order.
     if (orders["assumed"] | (orders["kind"] == DELISTED)).all() and orders["assumed"].any():
         sheets[sheets == ORDER_SHEET] = min(sheets[orders["assumed"]])
-    with open_workbook(path) as book:
+    with open_workbook(path, len(orders)) as book:
         for title, rows in orders.groupby(sheets):
             _add_list(book, str(title), rows, buyer)
         for title, lines in purchase_orders(orders, taken=SHEETS).items():

@@ -89,8 +89,12 @@ def compact(history: Versions) -> None:
 
 
 def _write_rows(path: Path, records: Records) -> None:
-    rows = pa.Table.from_pandas(records.to_frame(), preserve_index=False)
-    pyarrow.parquet.write_table(rows, path, store_schema=False, compression="zstd")
+    schema = pa.schema(
+        {"unique_id": pa.string(), "ds": pa.timestamp("s"), **dict.fromkeys(records.columns, pa.float64())}
+    )
+    with pyarrow.parquet.ParquetWriter(path, schema, store_schema=False, compression="zstd") as file:
+        for piece in records.pieces():
+            file.write(pa.Table.from_pandas(records.to_frame(piece), preserve_index=False).cast(schema))
 
 
 def _read_rows(path: Path) -> Records:

@@ -56,9 +56,8 @@ class SalesKeeper(Keeper):
         start = zlib.crc32(f"{past.calendar.start} {past.length}".encode())
         digests = [start] * len(past)
         for values in (past.y, *past.known.values()):
-            digests = [
-                zlib.crc32(row, digest) for row, digest in zip(np.nan_to_num(values, nan=-1), digests, strict=True)
-            ]
+            rows = (row for shard in past.shards(past.length) for row in np.nan_to_num(values[shard], nan=-1))
+            digests = [zlib.crc32(row, digest) for row, digest in zip(rows, digests, strict=True)]
         recent = np.nansum(past.y[:, -past.frequency.average_window :], axis=1)
         return pd.DataFrame({"last_day": day, "digest": digests, "recent": recent}, pd.Index(past.ids, dtype=str))
 

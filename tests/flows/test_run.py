@@ -134,7 +134,7 @@ def test_prefect_recorded_the_flow_every_task_and_the_log(demo):
     run = demo.record["prefect_flow_run_id"]
     assert prefect_rows(demo.home, "select state_type from flow_run where id = ?", run) == [("COMPLETED",)]
     states = prefect_rows(demo.home, "select state_type from task_run where flow_run_id = ?", run)
-    assert states == [("COMPLETED",)] * (5 + len(DEFAULT_FIELD))
+    assert states == [("COMPLETED",)] * (8 + len(DEFAULT_FIELD))
     kinds = prefect_rows(demo.home, "select type from artifact where flow_run_id = ?", run)
     assert sorted(kinds) == [("image",), ("markdown",), ("table",)]
     assert ("Publishing",) in prefect_rows(demo.home, "select message from log where flow_run_id = ?", run)

@@ -24,6 +24,11 @@ class Coded:
         return Coded((np.cumsum(used) - 1)[codes], self.texts[used].reset_index(drop=True))
 
 
+def narrowed(places: np.ndarray, count: int) -> np.ndarray:
+    """Places among so many, in few bytes each."""
+    return places.astype(np.int16 if count < 2**15 else np.int32, copy=False)
+
+
 def as_text(cell: Any) -> str:
     """As a spreadsheet shows it. A code that was stored as a float is a whole number again."""
     if type(cell) is str:
@@ -46,14 +51,15 @@ def code_texts(cells: pd.Series) -> Coded:
     if texts.str.contains("[\"']").any():
         texts = texts.str.replace(r'^=?"([^"]*)"$', r"\1", regex=True).str.replace(r"^'([=+@-])", r"\1", regex=True)
     if len(codes) and codes.min() < 0:
-        return Coded(np.where(codes < 0, len(texts), codes), pd.Series([*texts, ""], dtype=str))
-    return Coded(codes, texts)
+        codes, texts = np.where(codes < 0, len(texts), codes), pd.Series([*texts, ""], dtype=str)
+    return Coded(narrowed(codes, len(texts)), texts)
 
 
 def code_dates(cells: pd.Series) -> Coded:
     if pd.api.types.is_datetime64_any_dtype(cells):
         codes, days = pd.factorize(cells.dt.tz_localize(None).to_numpy().astype("datetime64[D]").view(np.int64))
-        return Coded(codes, pd.Series(days.view("datetime64[D]").astype(str), dtype=str).replace("NaT", ""))
+        texts = pd.Series(days.view("datetime64[D]").astype(str), dtype=str).replace("NaT", "")
+        return Coded(narrowed(codes, len(days)), texts)
     coded = None
     if isinstance(cells.dtype, pd.StringDtype) and cells.iloc[:20].str.contains(":").any():
         # Timestamps are nearly all different, and far quicker to hash without their time.

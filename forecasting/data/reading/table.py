@@ -22,6 +22,7 @@ from forecasting.errors import InputError
 
 LARGEST_NUMBER = 1e15
 ROWS_PER_FILE = 2**32
+ROWS_AT_ONCE = 50_000_000  # in two columns; beyond that, memory matters more than time
 SAMPLED = 150
 TWIN = "#"  # marks the later of two columns with one name
 
@@ -176,7 +177,7 @@ class Table:
 
     def code_ahead(self, date: str, *others: str) -> None:
         """Side by side, as hashing a long column is most of the time that it takes to read."""
-        with ThreadPoolExecutor() as threads:
+        with ThreadPoolExecutor(1 if len(self) > ROWS_AT_ONCE else None) as threads:
             list(threads.map(self.coded, (date, *others), (True, *[False] * len(others))))
 
     def texts(self, column: str) -> np.ndarray:
@@ -215,10 +216,12 @@ class Table:
 
         parts = [self.frame[column] for column in columns]
         if all(map(pd.api.types.is_numeric_dtype, parts)):
-            values = np.concatenate([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
+            values = np.concatenate(
+                [part.to_numpy(_float_for(part), na_value=np.nan) for part in parts], dtype=np.float64
+            )
         else:
             values = self._parsed(pd.concat(parts, ignore_index=True), flags_ok, missing, refuse)
-        refuse(np.abs(values) > LARGEST_NUMBER, "is too large")
+        refuse((values > LARGEST_NUMBER) | (values < -LARGEST_NUMBER), "is too large")
         if not blank_ok:
             refuse(np.isnan(values), "needs a value")
         return values
@@ -324,6 +327,11 @@ def join_tables(tables: list[Table]) -> Table:
     frames = [table.frame.set_axis(table.frame.index + at * ROWS_PER_FILE) for at, table in enumerate(tables)]
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
     return replace(tables[0], frame=pd.concat(frames), files=tuple(table.label for table in tables), notes=notes)
+
+
+def _float_for(numbers: pd.Series) -> type:
+    """Its own, if it has one, which spares a copy."""
+    return np.float32 if numbers.dtype == np.float32 else np.float64
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:

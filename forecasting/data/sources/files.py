@@ -25,7 +25,7 @@ PACKED = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, *PACKED, ".zip")
 NAMED_SHEET = re.compile(rf"(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))#(.+)", re.IGNORECASE)
 HIDDEN_FILE = re.compile(r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$)")
-HELD_UNMEASURED = 2**27
+HELD_UNMEASURED, LONG_FILE = 2**27, 5_000_000
 
 
 def read_files(address: str, sheet: str | None, encoding: str | None) -> list[Table]:
@@ -150,4 +150,11 @@ def _read_parquet(label: str, content: bytes) -> Table:
     check_limit(label, "rows", file.metadata.num_rows)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     check_limit(label, "bytes unpacked", sum(group.total_byte_size for group in groups))
-    return Table.of_frame(label, file.read().to_pandas(date_as_object=False, integer_object_nulls=True))
+    if file.metadata.num_rows > LONG_FILE:  # each id is then held once, and not once a row
+        texts = [field.name for field in file.schema_arrow if field.type in (pa.string(), pa.large_string())]
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
+    frame = file.read().to_pandas(
+        date_as_object=False, integer_object_nulls=True, split_blocks=True, self_destruct=True
+    )
+    pa.default_memory_pool().release_unused()
+    return Table.of_frame(label, frame)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 _noise: ContextVar[np.random.Generator] = ContextVar("noise")
-_building = Lock()
+_unseeded, _building = np.random.default_rng(0), Lock()
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def permutation(size: int) -> Tensor:
-    return torch.as_tensor(_noise.get().permutation(size))
+    return torch.as_tensor(_noise.get(_unseeded).permutation(size))
 
 
 class Dropout(nn.Module):
@@ -43,6 +43,6 @@ class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and self.share):
             return values
-        lots = _noise.get().bit_generator.random_raw(-(-values.numel() // 4)).view(np.uint16)[: values.numel()]
+        lots = _noise.get(_unseeded).bit_generator.random_raw(-(-values.numel() // 4)).view(np.uint16)[: values.numel()]
         kept = (lots >= int(self.share * 2**16)) * np.float32(1 / (1 - self.share))
         return values * torch.as_tensor(kept).to(values).view(values.shape)

@@ -55,6 +55,15 @@ def test_metrics_agree_with_a_plain_loop():
     )
 
 
+def test_a_backtest_of_a_sample_says_so_and_all_items_are_ordered(monkeypatch):
+    whole = forecasting.run(poisson_table(), models="tsb").item_costs
+    monkeypatch.setattr("forecasting.evaluation.backtest.MOST_SERIES", 4)
+    monkeypatch.setattr("forecasting.evaluation.backtest.KEPT_SERIES", 3)
+    night = forecasting.run(poisson_table(), models="tsb")
+    assert len(night.item_costs.merge(whole)) == len(night.item_costs) == 3 * 4 and len(night.orders) == 6
+    assert "for a sample of 4 of the items" in night.report()
+
+
 def test_working_in_shards_changes_no_result(monkeypatch):
     whole = forecasting.run(poisson_table(), models="tsb,seasonal_naive")
     monkeypatch.setattr(Panel, "shards", lambda self, cells: (slice(at, at + 4) for at in range(0, len(self), 4)))

@@ -1,7 +1,9 @@
 import pytest
 import torch
+from torch import nn
 
-from forecasting.models.neural.optimiser import Schedule
+from forecasting.models.neural.optimiser import Optimiser, Schedule, orthogonalised
+from forecasting.models.neural.randomness import building
 from forecasting.models.neural.trainer import train
 
 
@@ -32,12 +34,6 @@ def test_without_validation_it_runs_to_the_end():
     assert network.weight.item() == pytest.approx(2, abs=0.01)
 
 
-def test_gradients_are_clipped():
-    network = one_weight()
-    train(network, lambda: 1e6 * network.weight.sum(), Schedule(1, 0.1, clip_norm=0.5))
-    assert network.weight.grad.item() == pytest.approx(0.5)
-
-
 def test_the_learning_rate_rises_then_falls():
     rates = [Schedule(100, 1.0).rate(step) for step in range(1, 101)]
     assert rates[:10] == sorted(rates[:10]) and rates[9:] == sorted(rates[9:], reverse=True)
@@ -48,3 +44,28 @@ def test_divergence_is_an_error():
     network = one_weight()
     with pytest.raises(FloatingPointError, match="diverged"):
         train(network, lambda: network.weight.sum() * torch.nan, Schedule(10, 0.1))
+
+
+def test_steps_are_those_of_torchs_adamw():
+    def network():
+        with building(0):
+            return nn.Sequential(nn.Linear(20, 20), nn.Tanh(), nn.Linear(20, 1))
+
+    ours, theirs, inputs = network(), network(), torch.linspace(-1, 1, 200).view(10, 20)
+    optimiser = Optimiser(ours, Schedule(5, 0.01, weight_decay=0.3, clip_norm=0.5))
+    reference = torch.optim.AdamW(theirs.parameters(), 0.01, (0.9, 0.98), weight_decay=0.3)
+    for _ in range(5):
+        optimiser.step((ours(inputs) - 3).square().mean(), 0.01)
+        reference.zero_grad()
+        (theirs(inputs) - 3).square().mean().backward()
+        nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("shape", [(16, 64), (64, 16)])
+def test_muon_moves_about_as_far_in_every_direction(shape):
+    with building(0):
+        matrix = torch.randn(shape) * torch.linspace(0.2, 2, shape[1])
+    sizes = torch.linalg.svdvals(orthogonalised(1e-3 * matrix))
+    assert 0.4 < sizes.min() < sizes.max() < 1.6 and (orthogonalised(matrix) * matrix).sum() > 0
