@@ -19,10 +19,19 @@ class Holdout:
     history: pd.DataFrame
     withheld: pd.DataFrame
     known: list[str]
+    beyond: pd.DataFrame | None = None  # known-ahead rows after the withheld ones
 
     @property
     def future(self) -> pd.DataFrame | None:
-        return self.withheld[["unique_id", "ds", *self.known]] if self.known else None
+        return pd.concat([self.withheld, self.beyond])[["unique_id", "ds", *self.known]] if self.known else None
+
+    def next_night(self) -> "Holdout":
+        """With one more period of history. The last one's known-ahead columns stand in for those of the period after."""
+        dates = np.sort(self.withheld["ds"].unique())
+        first, last = (self.withheld[self.withheld["ds"] == date] for date in dates[[0, -1]])
+        after = last.assign(ds=pd.date_range(dates[-1], periods=2, freq=self.frequency)[1])
+        history = pd.concat([self.history, first], ignore_index=True)
+        return replace(self, history=history, withheld=self.withheld.drop(first.index), beyond=after)
 
     @property
     def frequency(self) -> str:
@@ -47,11 +56,14 @@ class Holdout:
         }
 
 
-def hold_out(data: Path, panel: str, skip: int = 0) -> Holdout:
-    """With `skip`, that many horizons are dropped from the end first: design choices are made there."""
+def hold_out(data: Path, panel: str, skip: int = 0, early: int = 0) -> Holdout:
+    """With `skip`, that many horizons are dropped from the end first: design choices are made there.
+
+    With `early`, that many periods more.
+    """
     table, horizon = pd.read_parquet(data / "panels" / f"{panel}.parquet"), HORIZONS[panel]
     dates = np.sort(table["ds"].unique())
-    dates = dates[: len(dates) - skip * horizon]
+    dates = dates[: len(dates) - skip * horizon - early]
     history = table[table["ds"] < dates[-horizon]]
     withheld = table[table["ds"].isin(dates[-horizon:]) & table["unique_id"].isin(history["unique_id"].unique())]
     return Holdout(horizon, history, withheld, known_columns(table))

@@ -1,46 +1,53 @@
-"""Seconds and peak memory of a default run through each interface, each in a fresh process."""
+"""Seconds and peak memory of each interface, each in a fresh process."""
 
 import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from holdout import HORIZONS, parser
+from measuring import NIGHTCAST, measure
 
-NIGHTCAST = Path(sys.executable).with_name("nightcast")
+import tasks  # noqa: F401  (switches the services' telemetry off)
+
 LIBRARY = "import sys, forecasting; forecasting.run(sys.argv[1]).forecasts"
 LIBRARY_DEMO = "import forecasting, forecasting.data.demo as d; forecasting.run(d.demo_sales()).forecasts"
-
-
-def measure(label: str, command: list[str | Path], folder: str) -> float:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{label} failed")
-    seconds = time.perf_counter() - started
-    print(f"{label:<36}{seconds:7.1f} s{usage.ru_maxrss / 2**20:7.2f} GB", flush=True)
-    return seconds
-
+EMPTY_FLOW = "from prefect import flow, task; step = task(lambda: None); flow(lambda: [step() for _ in range(5)])()"
 
 options = parser(__doc__)
 options.add_argument("--panels", nargs="*", choices=HORIZONS, default=["m5"])
 arguments = options.parse_args()
+data = arguments.data.absolute()
+
+
+def timed(label: str, *command: str | Path) -> float:
+    run = measure(list(command), folder)
+    print(f"{label:<40}{run.seconds:7.1f} s{run.peak_gb:7.2f} GB", flush=True)
+    return run.seconds
+
+
+def later_commands(name: str, item: str) -> None:
+    timed(f"{name}, forecast only", NIGHTCAST, "run", "--name", name, "--forecast-only")
+    timed(f"{name}, what-if", NIGHTCAST, "what-if", "--name", name, "--stockout-cost", "3")
+    timed(f"{name}, report --item", NIGHTCAST, "report", "--name", name, "--item", item)
+
 
 with TemporaryDirectory() as folder:
-    measure("--help", [NIGHTCAST, "--help"], folder)
-    measure("demo, command line, new home", [NIGHTCAST, "run"], folder)
-    measure("demo, command line, full", [NIGHTCAST, "run", "--retrain"], folder)
-    measure("demo, command line, warm", [NIGHTCAST, "run"], folder)
-    measure(
-        "inspect, 1,133 lines", [NIGHTCAST, "inspect", arguments.data.absolute() / "exports/coffee_machine.csv"], folder
-    )
-    measure("prices, one ticker", [NIGHTCAST, "run", arguments.data.absolute() / "prices/GOOG_2020_2021.csv"], folder)
-    measure("demo, library", [sys.executable, "-c", LIBRARY_DEMO], folder)
+    timed("--help", NIGHTCAST, "--help")
+    timed("inspect, 1,133 lines", NIGHTCAST, "inspect", data / "exports/coffee_machine.csv")
+    timed("demo, new home", NIGHTCAST, "run")
+    warm = timed("demo, warm", NIGHTCAST, "run")
+    os.environ |= {"PREFECT_HOME": f"{folder}/stock", "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120"}
+    for state in ("new", "warm"):
+        empty = timed(f"empty flow, Prefect's own server, {state}", sys.executable, "-c", EMPTY_FLOW)
+    print(f"  the warm demo takes {warm / empty:.2f}x the empty flow's time")
+    later_commands("demo", "A")
+    timed("demo, library", sys.executable, "-c", LIBRARY_DEMO)
+    timed("prices, one ticker", NIGHTCAST, "run", data / "prices/GOOG_2020_2021.csv")
     for panel in arguments.panels:
-        source = (arguments.data / "panels" / f"{panel}.parquet").absolute()
-        flow = measure(f"{panel}, command line", [NIGHTCAST, "run", source], folder)
-        library = measure(f"{panel}, library", [sys.executable, "-c", LIBRARY, source], folder)
-        print(f"  the flow takes {flow / library:.2f}x the library's time")
+        source = data / "panels" / f"{panel}.parquet"
+        timed(f"{panel}, cold", NIGHTCAST, "run", source)
+        later_commands(
+            panel, Path(folder, f"nightcast-data/published/{panel}/latest/orders.csv").read_text().split('"')[1]
+        )
+        timed(f"{panel}, library", sys.executable, "-c", LIBRARY, source)

@@ -34,13 +34,15 @@ class Competition(Contest[Trial]):
             champion, reason = self.sitting_champion() or choose_champion(self.trials, terms, inventory.costs_given)
             try:
                 model = self.ready_to_publish(champion.model)
-                forecast = forecast_in_shards(model, panel, np.array([panel.length]), self.crew)
+                with self.stopwatch.timing("forecast"):
+                    forecast = forecast_in_shards(model, panel, np.array([panel.length]), self.crew)
                 recent = self.backtest.rehearse(model)
             except Exception as error:
                 self.leave_out(champion.name, error)
                 continue
             outlook = Outlook(champion.name, panel.ids, forecast, champion.rehearsal, champion.forecast, recent)
-            references, plan = self.backtest.references, outlook.plan(inventory, self.crew)
+            with self.stopwatch.timing("orders"):
+                references, plan = self.backtest.references, outlook.plan(inventory, self.crew)
             kept = panel.select(self.backtest.kept)
             forecasts = {trial.name: trial.forecast for trial in self.trials}
             if not self.stored and len(kept) < len(panel):

@@ -18,6 +18,7 @@ from forecasting.models.base import Forecaster
 from forecasting.models.ensemble import Ensemble
 from forecasting.models.forecast import QUANTILE_COLUMNS, Forecast
 from forecasting.models.registry import BASELINES, ENSEMBLE, FOR_PRICES, create_model
+from forecasting.stopwatch import Stopwatch
 from forecasting.task import Task
 
 T = TypeVar("T", bound=Entry, covariant=True)
@@ -98,7 +99,7 @@ def forecast_table(ids: np.ndarray, dates: np.ndarray, forecast: Forecast) -> pd
 class Contest(ABC, Generic[T]):
     def __init__(self, problem: Task, backtest: Runner[T]) -> None:
         self.problem, self.backtest = problem, backtest
-        self.crew = LOCAL
+        self.crew, self.stopwatch = LOCAL, Stopwatch()
         self.fits: dict[str, Fit] = {}
         self.trials: list[T] = []
         self.failures: dict[str, str] = {}
@@ -141,13 +142,16 @@ class Contest(ABC, Generic[T]):
                 name: partial(attempt, self._fitting(name, members * (name == ENSEMBLE))) for name in group
             }
             # A refresh takes less time than sending it away would.
-            for name, fit in zip(group, (LOCAL if self.stored else self.crew).train(jobs), strict=True):
+            with self.stopwatch.timing("training"):
+                fits = list((LOCAL if self.stored else self.crew).train(jobs))
+            for name, fit in zip(group, fits, strict=True):
                 (self.failures if isinstance(fit, str) else self.fits)[name] = fit  # type: ignore[assignment]
 
     def score(self) -> None:
         """Backtest all that were trained."""
         names = [name for name in self.problem.models if name in self.fits]
-        trials = self.backtest.score([self.fits.pop(name) for name in names], self.crew) if names else []
+        with self.stopwatch.timing("backtest"):
+            trials = self.backtest.score([self.fits.pop(name) for name in names], self.crew) if names else []
         self.trials = [trial for trial in trials if not isinstance(trial, str)]
         self.failures |= {name: trial for name, trial in zip(names, trials, strict=True) if isinstance(trial, str)}
 
@@ -174,7 +178,8 @@ class Contest(ABC, Generic[T]):
         if self.stored:
             return model
         job = partial(updated, model, self.problem.whole.training_sample)
-        (model,) = self.crew.train({f"{model.name} on all the data": job})
+        with self.stopwatch.timing("training"):
+            (model,) = self.crew.train({f"{model.name} on all the data": job})
         return model
 
     def leave_out(self, name: str, error: Exception) -> None:

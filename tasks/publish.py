@@ -45,7 +45,7 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
         "drift": live.drift(tonight.nights, night.champions_trial.card["wql"]),
     }
     with dataset.published.write(run) as folder:
-        write_publication(folder, night, dataset.name, provenance, tonight.nights)
+        write_publication(folder, night, dataset.name, provenance, tonight.nights, contest.stopwatch)
         tracked.log_night(night, folder)
     crown(tracked.client, dataset.name, provenance)
     leave_artifacts(night, tracked, dataset.published.root / run)

@@ -13,6 +13,7 @@ from forecasting.prices.night import PriceNight
 from forecasting.report.figures.pictures import picture
 from forecasting.report.page import overview, render_report
 from forecasting.report.workbook import write_workbook
+from forecasting.stopwatch import Stopwatch
 from forecasting.store.outlook import write_outlook
 from forecasting.store.records import PUBLICATION_FORMAT
 from forecasting.store.tables import write_tables
@@ -27,20 +28,24 @@ PACKAGES = ("nightcast", "torch", "lightgbm", "numpy", "pandas", "pyarrow", "pre
 
 
 def write_publication(
-    folder: Path, night: Result[Any], name: str, provenance: dict[str, Any], nights: Sequence[dict[str, Any]] = ()
+    folder: Path,
+    night: Result[Any],
+    name: str,
+    provenance: dict[str, Any],
+    nights: Sequence[dict[str, Any]] = (),
+    stopwatch: Stopwatch | None = None,
 ) -> None:
     """`provenance` goes into run.json: the ids under which this run is known elsewhere, and its stock count.
 
     `nights` are the live scores of earlier publications.
     """
-    problem = night.problem
-    write_tables(folder, forecasts=night.forecasts)
-    night.metrics.to_csv(folder / "metrics.csv", index=False)
-    figures = overview(night)
-    (folder / "report.html").write_text(render_report(night, name, nights, figures), encoding="utf-8")
-    (folder / FIGURES).mkdir()
-    for stem in figures.keys() & MAIN_FIGURES:
-        (folder / FIGURES / f"{stem}.svg").write_text(picture(figures[stem]), encoding="utf-8")
+    problem, stopwatch = night.problem, Stopwatch(stopwatch or {})
+    with stopwatch.timing("tables"):
+        write_tables(folder, forecasts=night.forecasts)
+        night.metrics.to_csv(folder / "metrics.csv", index=False)
+        ordered = _write_orders(folder, night, name) if isinstance(night, Night) else {}
+    with stopwatch.timing("report"):
+        _write_report(folder, night, name, nights)
     (folder / "summary.txt").write_text("\n".join([*problem.heading, *night.notes]) + "\n", encoding="utf-8")
     night.model.save(folder / "model")
     if problem.settings.write_lagged:
@@ -57,17 +62,26 @@ def write_publication(
         "data_fingerprint": problem.fingerprint,
         "settings": problem.settings.model_dump(mode="json"),
         "terms": problem.resolved_terms(),
-        **(_write_orders(folder, night, name) if isinstance(night, Night) else {}),
+        **ordered,
         "periods": problem.splits(),
         "failed_models": night.failures,
         "reading": problem.heading,
         "notes": night.notes,
+        "seconds": stopwatch,
         "versions": {
             "python": platform.python_version(),
             **{package: version(package) for package in PACKAGES},
         },
     }
     write_json(folder / "run.json", record)
+
+
+def _write_report(folder: Path, night: Result[Any], name: str, nights: Sequence[dict[str, Any]]) -> None:
+    figures = overview(night)
+    (folder / "report.html").write_text(render_report(night, name, nights, figures), encoding="utf-8")
+    (folder / FIGURES).mkdir()
+    for stem in figures.keys() & MAIN_FIGURES:
+        (folder / FIGURES / f"{stem}.svg").write_text(picture(figures[stem]), encoding="utf-8")
 
 
 def _write_orders(folder: Path, night: Night, name: str) -> dict[str, Any]:
