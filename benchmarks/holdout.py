@@ -26,7 +26,7 @@ class Holdout:
         return pd.concat([self.withheld, self.beyond])[["unique_id", "ds", *self.known]] if self.known else None
 
     def next_night(self) -> "Holdout":
-        """With one more period of history. The last one's known-ahead columns stand in for those of the period after."""
+        """With one more period of history. The last known-ahead columns stand in for those of the period after."""
         dates = np.sort(self.withheld["ds"].unique())
         first, last = (self.withheld[self.withheld["ds"] == date] for date in dates[[0, -1]])
         after = last.assign(ds=pd.date_range(dates[-1], periods=2, freq=self.frequency)[1])

@@ -37,9 +37,8 @@ for times in arguments.times:
         record, report = json.loads((latest / "run.json").read_text()), latest / "report.html"
         print(f"{times}x: {run.seconds:.0f} s, {run.peak_gb:.2f} GB, champion {record['champion']}")
         print("  seconds by stage:", record["seconds"])
-        print(
-            f"  the report: {report.stat().st_size / 1e6:.1f} MB, {record['seconds']['report'] / run.seconds:.1%} of the run"
-        )
+        share = record["seconds"]["report"] / run.seconds
+        print(f"  the report: {report.stat().st_size / 1e6:.1f} MB, {share:.1%} of the run")
         print(
             "  it opens in {:.1f} s, and has drawn its plots after {:.1f} s".format(*seconds_to_open(report)),
             flush=True,

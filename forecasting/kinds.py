@@ -77,7 +77,8 @@ def read_problem(
     from forecasting.prices.problem import price_problem
     from forecasting.problem import sales_problem
 
-    choose_device(settings.device)
+    # On a cluster, only the workers need a card.
+    choose_device("auto" if settings.dask and settings.device == "cuda" else settings.device)
     history = history or history_of(settings, today or date.today(), None, None, **frames)
     if isinstance(history, PriceHistory):
         return price_problem(settings, history)

@@ -14,7 +14,7 @@ from prefect.context import TaskRunContext
 from prefect_dask import DaskTaskRunner
 
 from forecasting.crew import Crew, Job, R
-from forecasting.data.sources.address import expand, shown
+from forecasting.data.sources.address import expand, scrub, shown
 from forecasting.errors import ServiceError
 from forecasting.models.device import choose_device
 from forecasting.settings import Settings
@@ -34,7 +34,8 @@ def connected(settings: Settings, dataset: Dataset) -> Iterator[Crew]:
         try:
             workers = held.enter_context(runner).client.nthreads()
         except (OSError, ValueError) as error:
-            raise ServiceError(f"The Dask scheduler at {address} does not answer: {error}") from None
+            cause = scrub(str(error), settings.dask or "")
+            raise ServiceError(f"The Dask scheduler at {address} does not answer: {cause}") from None
         announce(f"Working on the Dask cluster at {address}, which has {len(workers)} workers")
         yield _Cluster(runner, held.enter_context(Exchange.of(dataset)), settings.device)
 

@@ -29,6 +29,7 @@ class Ingested:
     version: str  # of the stored history
     stock_count: dict[str, str] | None = None
     max_age: int | None = None
+    last_run: str | None = None  # that had published by then
 
     @property
     def problem(self) -> Task:
@@ -55,7 +56,7 @@ def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
             problem, stock_count = check_stock(dataset.published, problem, scheduled)
         tonight = Tonight(problem, _remembered(dataset), held_champion(dataset))
         tonight.check_data(date.today(), is_dated)
-        return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated))
+        return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated), dataset.published.current)
 
     first = checked(*(_already_read.get() or prepare(settings, scheduled)))
     _, ingested, version = keep(*first, again=lambda: checked(*prepare(settings, scheduled)))

@@ -7,6 +7,7 @@ from typing import Any
 from prefect.runtime import flow_run
 
 from forecasting.contest import Contest, Result
+from forecasting.errors import ServiceError
 from forecasting.store.item_report import keep_panel
 from forecasting.store.memory import write_memory
 from forecasting.store.pruning import prune
@@ -24,6 +25,8 @@ from tasks.tracking import TrackedNight
 def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, tracked: TrackedNight) -> Path:
     """All or nothing: `latest` moves only once every file is written and logged to MLflow."""
     dataset, tonight, run = ingested.dataset, ingested.tonight, tracked.run_name
+    if dataset.published.current != ingested.last_run:
+        raise ServiceError(f"Another machine has published {dataset.published.current} meanwhile. Run again.")
     tonight.check_forecasts(night)
     announce("Publishing")
     night = replace(night, notes=[*night.notes, *tonight.notes, tonight.training])

@@ -6,16 +6,18 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-ROWS_HELD = 20_000
+ROWS_HELD, SHEETS_STREAMED = 20_000, 100
 MONEY = "#,##0.00"
 NUMBER_FORMATS = {"value": MONEY, "unit_cost": f"{MONEY}##", "at_stake": MONEY}
 NUMBER_FORMATS |= dict.fromkeys(("expected_demand", "expected_shortfall"), "#,##0.0")
 NUMBER_FORMATS |= dict.fromkeys(("risk_before_arrival", "risk_after_arrival"), "0%")
 
 
-def open_workbook(path: Path, rows: int = 0) -> Workbook:
+def open_workbook(path: Path, rows: int = 0, sheets: int = 1) -> Workbook:
+    """A long one is streamed, unless that would hold too many files open: one for each sheet."""
+    is_streamed = rows > ROWS_HELD and sheets <= SHEETS_STREAMED
     return Workbook(
-        path, {"default_date_format": "yyyy-mm-dd", "constant_memory" if rows > ROWS_HELD else "in_memory": True}
+        path, {"default_date_format": "yyyy-mm-dd", "constant_memory" if is_streamed else "in_memory": True}
     )
 
 

@@ -27,10 +27,11 @@ def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
     # Delisted items alone do not make an order.
     if (orders["assumed"] | (orders["kind"] == DELISTED)).all() and orders["assumed"].any():
         sheets[sheets == ORDER_SHEET] = min(sheets[orders["assumed"]])
-    with open_workbook(path, len(orders)) as book:
+    to_send = purchase_orders(orders, taken=SHEETS)
+    with open_workbook(path, len(orders), len(to_send)) as book:
         for title, rows in orders.groupby(sheets):
             _add_list(book, str(title), rows, buyer)
-        for title, lines in purchase_orders(orders, taken=SHEETS).items():
+        for title, lines in to_send.items():
             add_purchase_order(book, title, lines, buyer)
             path.with_name("purchase_orders").mkdir(exist_ok=True)
             with open_workbook(path.with_name("purchase_orders") / f"{title}.xlsx") as own:

@@ -71,10 +71,11 @@ def open_home(place: Place) -> Path:
         raise InputError(f"--store {place.store}: {home} is a copy of {bucket.url}. Give another --home.")
     if (bucket or place.store) and not find_spec("s3fs"):
         raise InputError("A store in a bucket needs an extra: install Nightcast with pip install '.[s3]'")
+    only = place.name if bucket else None  # the first time, every data set is uploaded
     if place.store and not bucket:
         bucket = _adopt(home, Bucket(place.store, home / "store.lock"))
     for shelf in SHELVES if bucket else ():
-        for name in [place.name] if place.name else {*names_in(home, shelf), *(bucket / shelf).folders()}:  # type: ignore[operator]
+        for name in [only] if only else {*names_in(home, shelf), *(bucket / shelf).folders()}:  # type: ignore[operator]
             Dataset(home, name).shelf(shelf).follow_bucket()
     return home
 

@@ -59,6 +59,8 @@ class Versions:
                 self._settle(draft, version)
 
     def point_to(self, version: str) -> None:
+        if self.bucket and version not in self.bucket.versions():  # another machine has pruned it
+            self.bucket.upload(self.root / version, version)
         with self._pointing(version):
             pass
 

@@ -335,6 +335,8 @@ def _float_for(numbers: pd.Series) -> type:
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return np.append(_is_blank(cells.cat.categories.to_series()), True)[cells.cat.codes]
     if isinstance(cells.dtype, pd.StringDtype):
         return ((cells == "") | cells.str.isspace() | cells.isna()).to_numpy(bool, na_value=True)
     return cells.isna().to_numpy()

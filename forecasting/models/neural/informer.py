@@ -90,6 +90,6 @@ def prob_sparse_attention(
     else:
         lazy, visible = values.mean(dim=-2, keepdim=True).expand_as(values), None
     chosen = chosen.expand(-1, -1, -1, depth)
-    return lazy.scatter(
+    return lazy.to(values.dtype).scatter(
         -2, chosen, functional.scaled_dot_product_attention(queries.gather(-2, chosen), keys, values, visible)
     )

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from threading import Lock
 from typing import ClassVar
 
 import torch
@@ -6,6 +7,8 @@ from torch import Tensor, nn
 
 from forecasting.models.neural.architecture import Architecture, Size
 from forecasting.models.neural.randomness import Dropout
+
+_switching_cudnn = Lock()  # its flag is the whole process's
 
 
 class Rnn(Architecture):
@@ -34,6 +37,6 @@ def gradient_by_step_back(forecast: Callable[[Tensor], Tensor], rows: Tensor) ->
     """How much the forecast from the last of `[B, S, F]` rows hangs on each: it shows gradients vanish or explode."""
     rows = rows.detach().requires_grad_()
     # cuDNN has no backward pass for a recurrence that is not in training mode.
-    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+    with _switching_cudnn, torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
         (gradient,) = torch.autograd.grad(forecast(rows).sum(), rows)
     return dict(enumerate(gradient.norm(dim=-1).mean(dim=0).flip(0).tolist()))

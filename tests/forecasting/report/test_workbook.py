@@ -39,3 +39,13 @@ def test_any_supplier_name_makes_a_sheet_and_a_file_of_its_own(tmp_path):
     assert book.sheetnames == ["Order", "order 2", "A1" + "é" * 23, "ORDER 3"]
     assert {path.stem for path in (tmp_path / "purchase_orders").iterdir()} == set(book.sheetnames[1:])
     assert book.worksheets[2]["B2"].data_type == "s"
+
+
+def test_a_long_workbook_is_streamed_with_the_same_cells(tmp_path, monkeypatch):
+    table, cells = orders(on_hand=5, lead_time=3, supplier="=Acme", unit_cost=2), []
+    for rows in (100, 1):
+        monkeypatch.setattr("forecasting.report.sheets.ROWS_HELD", rows)
+        write_workbook(tmp_path / "orders.xlsx", table, "shop")
+        book = openpyxl.load_workbook(tmp_path / "orders.xlsx")
+        cells.append([(cell.value, cell.data_type) for sheet in book for row in sheet for cell in row])
+    assert cells[0] == cells[1] and ("=Acme", "s") in cells[1]

@@ -86,3 +86,18 @@ def test_a_bucket_that_is_not_there_is_named_and_not_remembered(s3, tmp_path):
     with pytest.raises(ServiceError, match="s3://no-such/place cannot be used"):
         published(tmp_path, "s3://no-such/place")
     assert published(tmp_path).bucket is None
+
+
+def test_going_back_to_what_another_machine_pruned_uploads_it_again(s3, tmp_path):
+    ours = published(tmp_path / "a", s3.url)
+    publish(ours, "1")
+    publish(theirs := published(tmp_path / "b", s3.url), "2")
+    theirs.keep_only(set())
+    published(tmp_path / "a").point_to("1")
+    assert (published(tmp_path / "c", s3.url).latest / "run.json").read_text() == "1"
+
+
+def test_all_of_a_home_is_uploaded_though_one_data_set_is_named(s3, tmp_path):
+    publish(published(tmp_path), "1")
+    open_home(Place(home=tmp_path, name="other", store=s3.url))
+    assert published(tmp_path / "b", s3.url).current == "1"
