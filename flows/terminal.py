@@ -46,8 +46,8 @@ def run_once(settings: Settings) -> None:
 
 
 def _run(settings: Settings) -> None:
-    intake, problem = prepare(settings)
-    dataset = intake.dataset
+    prepared = [prepare(settings)]
+    home, models = prepared[0][0].dataset.home, prepared[0][1].models
 
     progress = logging.getLogger("nightcast")
     progress.addHandler(_Echo())
@@ -59,11 +59,11 @@ def _run(settings: Settings) -> None:
     logging.raiseExceptions = False  # or each batch of log lines that a dead server misses is reported too
 
     progress.info("Starting Prefect and MLflow")
-    with prefect_api(dataset.home, meanwhile=lambda: _warm_up(dataset.home, problem.models)):
+    with prefect_api(home, meanwhile=lambda: _warm_up(home, models)):
         from flows.nightly import nightly
         from tasks.ingest import already_read
 
-        with already_read(intake, problem):
+        with already_read(prepared):
             _show(nightly(settings))
 
 

@@ -12,7 +12,7 @@ from forecasting.data.kin import choose_groupings, find_kin
 from forecasting.data.reading.companions import keyed_by_item, with_item_terms, with_order_columns
 from forecasting.data.reading.ids import places_among
 from forecasting.data.reading.table import Table
-from forecasting.data.sales import Sales, read_sales
+from forecasting.data.sales import read_sales
 from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
 from forecasting.evaluation.windows import plan_windows
@@ -25,12 +25,14 @@ from forecasting.task import Task
 
 @dataclass(frozen=True)
 class Problem(Task):
-    sales: Sales
+    # Not the sales themselves: their rows take more memory than the panel.
+    reading: list[str]
+    known_from_user: list[str]
     inventory: Inventory
 
     @property
     def heading(self) -> list[str]:
-        return self.sales.heading
+        return self.reading
 
     @property
     def tags(self) -> dict[str, str]:
@@ -103,4 +105,5 @@ def sales_problem(
         notes.append(f"Items borrow from those with the same: {', '.join(groupings)}.")
     if unused := [name for name in inventory.attributes.columns if name not in (*groupings, *NAME_COLUMNS)]:
         notes.append(f"Item columns that are neither terms nor used by the models: {', '.join(unused)}.")
-    return Problem(settings, panel, horizon, windows, notes, sales, inventory)
+    known = list(history.future.known) if history.future else []
+    return Problem(settings, panel, horizon, windows, notes, sales.heading, known, inventory)

@@ -19,7 +19,7 @@ from forecasting.upkeep.tonight import Tonight
 from tasks.preparing import add_source, prepare
 from tasks.step import announce, step
 
-_already_read: ContextVar[tuple[Intake, Task] | None] = ContextVar("already_read", default=None)
+_already_read: ContextVar[list[tuple[Intake, Task]] | None] = ContextVar("already_read", default=None)
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,12 @@ class Ingested:
 
 
 @contextmanager
-def already_read(intake: Intake, problem: Task) -> Iterator[None]:
-    """Spare a flow that runs in this block from reading inputs that were read to check them."""
-    token = _already_read.set((intake, problem))
+def already_read(prepared: list[tuple[Intake, Task]]) -> Iterator[None]:
+    """Spare a flow that runs in this block from reading inputs that were read to check them.
+
+    It takes them out of the list, so that the rows are not held once they are stored.
+    """
+    token = _already_read.set(prepared)
     try:
         yield
     finally:
@@ -58,7 +61,8 @@ def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
         tonight.check_data(date.today(), is_dated)
         return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated), dataset.published.current)
 
-    first = checked(*(_already_read.get() or prepare(settings, scheduled)))
+    prepared = _already_read.get()
+    first = checked(*(prepared.pop() if prepared else prepare(settings, scheduled)))
     _, ingested, version = keep(*first, again=lambda: checked(*prepare(settings, scheduled)))
     announce(f"Read {ingested.dataset.name}, stored as {version}")
     for line in (*ingested.problem.summary, *ingested.tonight.notes):

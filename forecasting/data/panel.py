@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 WEEKS_THAT_MAKE_A_CLOSING_DAY = 3
 SHARD_CELLS = 500_000
 # More series than fill this many cells would hardly be drawn twice, so training takes a sample.
-TRAINING_CELLS = 4_000_000
+TRAINING_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,11 +28,10 @@ def write_bundle(folder: Path, night: Result[Any]) -> None:
     night.model.save(folder)
     if not panel.are_prices:
         problem.inventory.attributes.assign(unique_id=panel.ids).to_parquet(folder / ATTRIBUTES)
-    future = None if panel.are_prices else problem.sales.history.future
     card = {
         "format_version": BUNDLE_FORMAT,
         **write_panel(folder, panel, night.dates_ahead),
-        "known_from_user": list(future.known) if future else [],
+        "known_from_user": [] if panel.are_prices else problem.known_from_user,
         "settings": {name: getattr(problem.settings, name) for name in AS_PUBLISHED},
     }
     write_json(folder / CARD, card)
