@@ -6,7 +6,6 @@ import os
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -16,7 +15,7 @@ from rich.table import Column, Table
 from flows.embedded import prefect_api
 from flows.process import lasting_objects
 from flows.screen import echo, printable
-from forecasting.models.registry import FORECASTERS
+from forecasting.models.registry import import_models
 from forecasting.settings import Settings, WhatIf
 from tasks.alerts import alerting
 from tasks.preparing import prepare
@@ -71,8 +70,7 @@ def _warm_up(home: Path, models: list[str]) -> None:
     """All that is slow only the first time."""
     with lasting_objects():
         import_module("flows.nightly")
-        for name in models:
-            resolve_name(FORECASTERS[name])
+        import_models(models)
         if not os.environ.get("MLFLOW_TRACKING_URI"):
             import_module("tasks.mlflow_store").warm_up(home)
 

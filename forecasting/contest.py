@@ -17,7 +17,7 @@ from forecasting.evaluation.tuning import Tuning, tune
 from forecasting.models.base import Forecaster
 from forecasting.models.ensemble import Ensemble
 from forecasting.models.forecast import QUANTILE_COLUMNS, Forecast
-from forecasting.models.registry import BASELINES, ENSEMBLE, FOR_PRICES, create_model
+from forecasting.models.registry import BASELINES, ENSEMBLE, FOR_PRICES, create_model, import_models
 from forecasting.stopwatch import Stopwatch
 from forecasting.task import Task
 
@@ -135,6 +135,7 @@ class Contest(ABC, Generic[T]):
         """Side by side, and the ensemble once its members are ready. A model that fails is left out."""
         # One may have failed in the training that a warm start builds on.
         names = [name for name in names if name not in self.failures]
+        import_models(names)
         slowest_first = sorted(set(names) - {ENSEMBLE}, key=lambda name: (SLOWEST_FIRST.get(name, -1), name))
         for group in (slowest_first, [name for name in names if name == ENSEMBLE]):
             members = [self.fits[name] for name in self.problem.models if name in self.fits]

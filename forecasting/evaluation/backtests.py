@@ -28,8 +28,9 @@ class Backtests:
     def by(models: Mapping[str, Forecaster], panel: Panel, origins: np.ndarray) -> "Backtests":
         """The `models` must not have learnt from the periods of the backtest. One that fails is left out."""
         forecasts, others, past = {}, Predicted(), None
-        for name, model in sorted(models.items(), key=lambda item: item[0] == ENSEMBLE):
+        for name in sorted(models, key=lambda name: name == ENSEMBLE):
             with suppress(Exception):
+                model = models[name]
                 past = past or panel.before(int(origins[-1]), model.horizon)
                 forecasts[name] = model.predict(past, origins, others)
         return Backtests.from_origins(panel, origins, forecasts)

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from threading import Lock
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from forecasting.models.base import Forecaster, Training
 from forecasting.models.device import best_device
 from forecasting.models.forecast import LEVELS
 
+_loading = Lock()  # shards are predicted side by side
 CONTEXT = 768
 # Its mean is that of its quantile function, sampled evenly.
 EVEN_LEVELS = np.arange(0.01, 1, 0.02).round(2).tolist()
@@ -67,8 +69,13 @@ class Chronos(Forecaster):
         """The weights stay where the `model` option points."""
 
 
-@cache
 def _pipeline(model: str) -> Any:
+    with _loading:
+        return _loaded(model)
+
+
+@cache
+def _loaded(model: str) -> Any:
     for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(name, "1")
     from chronos import Chronos2Pipeline

@@ -1,5 +1,7 @@
 """The models by name. Classes are imported on first use, so that naming one does not load torch."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -40,3 +42,10 @@ FOR_PRICES = {
 
 def create_model(name: str, horizon: int, seed: int = 0, **options: Any) -> "Forecaster":
     return resolve_name((FOR_PRICES if options.get("prices") else FORECASTERS)[name])(name, horizon, seed, **options)
+
+
+def import_models(names: Iterable[str]) -> None:
+    """Ahead of their use: threads that import torch at once can find it half loaded."""
+    for name in names:
+        with suppress(ImportError, OSError):  # the model then fails in its turn, and says why
+            resolve_name(FORECASTERS[name])

@@ -56,7 +56,9 @@ def price_tiles(night: PriceNight) -> list[Tile]:
 
 
 def _winner(night: Result[Any]) -> Tile:
-    return Tile("champion", "Best model", night.champion, f"of {len(night.trials) + len(night.failures)} tried")
+    return Tile(
+        "champion", "Champion", night.champion, f"of {count_of(len(night.trials) + len(night.failures), 'model')} tried"
+    )
 
 
 def _freshness(night: Result[Any]) -> Tile:

@@ -22,8 +22,10 @@ def cost_by_model(night: Night) -> Figure:
     money = money_format(costs["total_cost"].max())
     bars[-1] |= {"text": costs["total_cost"].map(money.format).tolist(), "textposition": "outside", "cliponaxis": False}
     bars[-1]["hoverinfo"] = "x+name"
-    axis = {"range": [0, 1.25 * costs["total_cost"].max() or 1]}
-    return figure(bars, _unit(night), "", 110 + 26 * len(costs), barmode="stack", hovermode="y unified", xaxis=axis)
+    axis, margin = {"range": [0, 1.05 * costs["total_cost"].max() or 1]}, {"l": 8, "r": 60, "t": 12, "b": 8}
+    return figure(
+        bars, _unit(night), "", 110 + 26 * len(costs), barmode="stack", hovermode="y unified", xaxis=axis, margin=margin
+    )
 
 
 def service_against_stock(night: Night) -> Figure:

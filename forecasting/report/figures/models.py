@@ -79,7 +79,7 @@ def gradients(night: Result[Any]) -> Figure | None:
         for trial in night.trials
         if any((points := trial.training.curves.get("gradient_by_step_back", {})).values())
     ]
-    axis = {"type": "log", "exponentformat": "power"}
+    axis = {"type": "log", "exponentformat": "power", "dtick": 1}
     return figure(lines, "Steps back in time", "Gradient size (norm, log scale)", yaxis=axis) if lines else None
 
 
@@ -101,7 +101,7 @@ def skill_by_model(night: Result[Any]) -> Figure:
     bars: Figure = {"type": "bar", "orientation": "h", "name": "Skill", "x": plain(rows["skill"])}
     bars["y"] = [titled(name, night.champion) for name in rows["model"]]
     bars["marker"] = {"color": [LOOKS[name][0] for name in rows["model"]]}
-    title = "Loss saved against the random walk (%)"
+    title = "Skill (% of the loss)"
     return figure([bars], title, "", 90 + 28 * len(rows), showlegend=False, xaxis={"tickformat": "+.1~%"})
 
 

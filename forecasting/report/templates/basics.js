@@ -25,7 +25,7 @@ function draw(id, figure) {
   return Plotly.react(plot, figure.data, {
     margin: { l: 8, r: 12, t: xaxis.rangeselector ? 36 : 12, b: 8 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3a4553" },
-    legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom", x: 0, traceorder: "normal", maxheight: 0.5 },
+    legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom", xref: "container", x: 0.02, font: { size: 11 }, traceorder: "normal", maxheight: 0.5 },
     hoverlabel: { namelength: -1 }, showlegend: true, dragmode: isTouch ? false : "zoom",
     ...layout, height: layout.height + 20 * rows, xaxis: axis(xaxis), yaxis: axis(yaxis),
   }, { responsive: true, displayModeBar: false });
