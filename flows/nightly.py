@@ -8,7 +8,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from flows.deployed import nightcast_flow, require_absolute_paths
-from flows.process import tune_process
+from flows.process import release_memory, tune_process
 from forecasting.contest import Result
 from forecasting.settings import Ingest, Settings
 from forecasting.store.intake import find_dataset
@@ -48,7 +48,9 @@ def nightly(settings: Settings) -> Any:
                     tune(contest, ingested.dataset, tracked)
                 train_models(contest)
                 backtest_models(contest, tracked)
+                release_memory()
                 night = crown_champion(contest)
+                release_memory()
                 folder = publish(night, contest, ingested, tracked)
                 tidy_up(ingested, tracked)
             bucket = ingested.dataset.published.bucket

@@ -1,6 +1,6 @@
 """The night's crew, with each model's training as a task run of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -23,12 +23,17 @@ def crew_for(settings: Settings, dataset: Dataset) -> Iterator[Crew]:
 
 class _OwnCores(Crew):
     def train(self, jobs: dict[str, Job[R]]) -> Iterator[R]:
+        """Prefect keeps a task's inputs. A job is handed over only as it starts, so that its data goes when it ends."""
+        waiting = dict(jobs)
         return super().train(
-            {name: partial(train.with_options(task_run_name=name), name, job) for name, job in jobs.items()}
+            {
+                name: partial(train.with_options(task_run_name=name), name, lambda name: waiting.pop(name))
+                for name in jobs
+            }
         )
 
 
 @step
-def train(name: str, job: Job[R]) -> R:
+def train(name: str, take: Callable[[str], Job[R]]) -> R:
     announce(f"  Training {name}")
-    return job()
+    return take(name)()
