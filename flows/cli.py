@@ -29,7 +29,7 @@ METAVARS = {
     "order_days": "DAYS",
     "home": "DIR",
     **dict.fromkeys(("models", "tickers", "id_columns", "value_column"), "A,B"),
-    **dict.fromkeys(("date_column", "sheet", "encoding", "calendar"), "NAME"),
+    **dict.fromkeys(("date_column", "sheet", "encoding", "calendar", "timezone"), "NAME"),
     "query": "SQL",
     **dict.fromkeys(("webhook", "dask", "store"), "URL"),
     "device": "auto|cpu|cuda",

@@ -7,7 +7,7 @@ from typing import Any
 from prefect import Flow
 from prefect.runtime import deployment
 
-from forecasting.data.sources.address import expand, is_relative, redact
+from forecasting.data.sources.address import expand, has_password, is_relative, redact
 from forecasting.errors import InputError
 from forecasting.settings import PATHS, Place
 from forecasting.upkeep.settings import hidden_url
@@ -42,7 +42,7 @@ def require_absolute_paths(settings: Place) -> None:
         path = getattr(settings, key, None)
         if path is None:
             continue
-        if redact(str(path)) != str(path):
+        if has_password(str(path)):
             raise InputError(
                 f"{key} {redact(str(path))!r}: Prefect stores a deployment's parameters as they are. Write the "
                 "password as ${VARIABLE}, set that where the worker runs, and delete this run."

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -16,10 +15,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import httpx
 from filelock import FileLock, Timeout
+from tzlocal import get_localzone_name
 
 import tasks  # noqa: F401  (switches the services' telemetry off)
 from flows.screen import echo
-from forecasting.data.sources.address import VARIABLE, redact
+from forecasting.data.sources.address import VARIABLE, expand, redact
 from forecasting.errors import InputError, ServiceError
 from forecasting.settings import PATHS, Place, Settings, make_settings, read_configs
 from forecasting.store.dataset import writable_home
@@ -121,14 +121,14 @@ def _plans(config: Path | None, home: Path, environment: dict[str, str]) -> list
     """Secrets move into `environment`, since Prefect stores a deployment's parameters."""
     plans: list[dict[str, Any]] = []
     for name, values in (read_configs(config.absolute()) if config else {"demo": {"name": "demo"}}).items():
-        cron, zone = values.pop("cron", CRON), values.pop("timezone", _local_zone())
+        cron, zone = values.pop("cron", CRON), values.get("timezone") or get_localzone_name() or "UTC"
         _check_schedule(cron, zone, f"{config}, [{name}]")
         if Path(values.setdefault("home", str(home))).expanduser().resolve() != home.resolve():
             raise InputError(f"{config}, [{name}]: its home is not {home}, which is being served. Pass --home.")
         for key in values.keys() & {*PATHS, "webhook"}:
             if not VARIABLE.fullmatch(values[key]) and (key == "webhook" or redact(values[key]) != values[key]):
                 variable = f"NIGHTCAST_{len(plans)}_{key.upper()}"
-                environment[variable], values[key] = values[key], f"${{{variable}}}"
+                environment[variable], values[key] = expand(values[key]), f"${{{variable}}}"
         # As the form has them: it checks a deployment's parameters against the types.
         typed = make_settings(Settings, values).model_dump(mode="json", include=set(values))
         plans.append({"settings": {**typed, "home": str(home)}, "cron": cron, "timezone": zone})
@@ -145,11 +145,6 @@ def _check_schedule(cron: Any, zone: Any, place: str) -> None:
         Cron(cron, timezone=zone)
     except (ValueError, TypeError, AttributeError, ZoneInfoNotFoundError):
         raise InputError(f"{place}: cron {cron!r} in {zone!r} is not like {CRON!r} in 'Europe/Paris'.") from None
-
-
-def _local_zone() -> str:
-    found = re.search("zoneinfo/(.+)", str(Path("/etc/localtime").resolve()))
-    return os.environ.get("TZ") or (found[1] if found else "UTC")
 
 
 def _require_free(port: int, flag: str) -> None:

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from flows.screen import echo
+from forecasting.data.settings import local_time
 from forecasting.errors import InputError, ServiceError
 from forecasting.settings import Place
 from forecasting.store.attempts import FAILED, KILLED, RUNNING, held_champion, hold_champion, last_attempt, turn
@@ -40,7 +41,8 @@ def _describe(dataset: Dataset) -> tuple[list[str], list[str]]:
 
     days = (datetime.now(UTC) - datetime.fromisoformat(record["created"])).days
     end = record.get("data_end") or record["periods"]["test"][1]
-    age, live = (date.today() - date.fromisoformat(end)).days, record.get("live")
+    today = local_time(record.get("settings", {}).get("timezone")).date()
+    age, live = (today - date.fromisoformat(end)).days, record.get("live")
     held = ", held by a rollback until `nightcast rollback --release`" * bool(held_champion(dataset))
     lines += [
         f"Last success: {record['created']} ({days} days ago), run {record['run']}",

@@ -63,8 +63,8 @@ def history_of(
 
 def look_at(settings: IngestSettings, fetched: Quotes | None = None, **frames: Source | None) -> Sales | PriceHistory:
     """A source on its own, whatever is stored."""
-    history = history_of(settings, date.today(), None, fetched, **frames)
-    return history if isinstance(history, PriceHistory) else read_sales(history, settings, date.today())
+    history = history_of(settings, settings.today(), None, fetched, **frames)
+    return history if isinstance(history, PriceHistory) else read_sales(history, settings, settings.today())
 
 
 # The imports below wait, so that looking at a file loads no model.
@@ -79,7 +79,7 @@ def read_problem(
 
     # On a cluster, only the workers need a card.
     choose_device("auto" if settings.dask and settings.device == "cuda" else settings.device)
-    history = history or history_of(settings, today or date.today(), None, None, **frames)
+    history = history or history_of(settings, today or settings.today(), None, None, **frames)
     if isinstance(history, PriceHistory):
         return price_problem(settings, history)
     return sales_problem(settings, today, history, frames)

@@ -69,7 +69,7 @@ def sales_problem(
     settings: Settings, today: date | None, history: History, frames: dict[str, Source | None]
 ) -> Problem:
     """`frames` stand in for the settings' `items` and `open_orders`."""
-    sales = read_sales(history, settings, today or date.today())
+    sales = read_sales(history, settings, today or settings.today())
     if sales.objections:
         raise InputError(sales.objections[0])
     panel, frequency, id_columns = sales.panel, sales.panel.frequency, history.habits.id_columns

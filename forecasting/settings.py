@@ -21,7 +21,7 @@ from forecasting.upkeep.settings import UpkeepSettings
 NAME = re.compile(r"\w[\w.-]{0,99}")
 PATHS = ("source", "home", "future", "in_stock", "items", "open_orders")
 
-SCHEDULE_KEYS = ("cron", "timezone")  # in a config file, for `nightcast serve`
+SCHEDULE_KEYS = ("cron",)  # in a config file, for `nightcast serve`
 PRESET_OPTIONS = ("lags", "scaling", "activation", "dropout", "epochs", "hidden_rule")
 
 Kind = TypeVar("Kind", bound=BaseModel)
@@ -84,7 +84,7 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
     supplier: str | None = Field(None, description="The supplier of every item that the items file names none for.")
     buyer: str | None = Field(None, description="Your business, for the purchase orders. Default: the data set's name.")
     unit_cost: Amount | None = Field(None, description="The price paid per unit, for the value of the orders.")
-    as_of: date | None = Field(
+    as_of: date | Literal["today"] | None = Field(
         None,
         description="The day at whose start stock was counted and the order is placed, or 'today'. Default: the start "
         "of the period after the sales; in scheduled runs, today.",
@@ -147,6 +147,11 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
         return {key: value for key, value in options.items() if value is not None}
 
     @property
+    def order_day(self) -> date | None:
+        """Worked out in each run, as a schedule keeps its settings for months."""
+        return self.today() if self.as_of == "today" else self.as_of
+
+    @property
     def chosen_split(self) -> str | None:
         """All models share one backtest, so the first preset with a split of its own decides."""
         return self.split or next(filter(None, (PRESETS[name].split for name in self.models if name in PRESETS)), None)
@@ -157,7 +162,7 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
         if not isinstance(day, str):
             return day
         try:
-            return date.today() if day.lower() == "today" else date.fromisoformat(day)
+            return "today" if day.lower() == "today" else date.fromisoformat(day)
         except ValueError:
             raise ValueError("give a date such as 2024-01-31, or today") from None
 

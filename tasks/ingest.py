@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from datetime import date
 
 from forecasting.problem import Problem
 from forecasting.settings import Ingest, Settings
@@ -58,7 +57,7 @@ def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
         if isinstance(problem, Problem):
             problem, stock_count = check_stock(dataset.published, problem, scheduled)
         tonight = Tonight(problem, _remembered(dataset), held_champion(dataset))
-        tonight.check_data(date.today(), is_dated)
+        tonight.check_data(settings.today(), is_dated)
         return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated), dataset.published.current)
 
     prepared = _already_read.get()

@@ -1,6 +1,5 @@
 """A night's inputs, from the source or Yahoo, and the store. This loads no service."""
 
-from datetime import date
 from typing import TYPE_CHECKING
 
 from forecasting.data.settings import IngestSettings
@@ -28,7 +27,7 @@ def add_source(settings: Ingest) -> tuple[Intake, str]:
         raise InputError("Give a SOURCE to add.")
 
     def read() -> tuple[Intake, None]:
-        intake = take_in(settings, date.today(), fetch_tickers(settings))
+        intake = take_in(settings, settings.today(), fetch_tickers(settings))
         if intake.history.objections:
             raise InputError(intake.history.objections[0])
         return intake, None
@@ -39,6 +38,6 @@ def add_source(settings: Ingest) -> tuple[Intake, str]:
 
 def prepare(settings: Settings, scheduled: bool = False) -> tuple[Intake, "Task"]:
     """Read and check everything. Nothing is written."""
-    intake = take_in(settings, date.today(), fetch_tickers(settings))
+    intake = take_in(settings, settings.today(), fetch_tickers(settings))
     is_dated = scheduled and intake.source is not None  # the demo is of a fixed season
-    return intake, read_problem(settings, date.today() if is_dated else None, intake.history)
+    return intake, read_problem(settings, settings.today() if is_dated else None, intake.history)

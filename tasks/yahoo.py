@@ -52,7 +52,7 @@ def fetch(tickers: list[str]) -> Quotes:
     """Each ticker's whole history, so that it is on one basis. Those that cannot be had are named in the notes."""
     yfinance.config.debug.hide_exceptions = False
     logging.getLogger("yfinance").setLevel(logging.CRITICAL)
-    bars, calendars, notes = {}, dict[str, str](), list[str]()
+    bars, calendars, currencies, notes = {}, dict[str, str](), dict[str, str](), list[str]()
     unknown, failed, waiting = [], dict[str, str](), deque(tickers)
     with _Session(impersonate="chrome") as session:
         for pause in (0, *PAUSES):
@@ -61,8 +61,9 @@ def fetch(tickers: list[str]) -> Quotes:
             for _ in range(len(waiting)):
                 ticker = waiting.popleft()
                 try:
-                    bars[ticker], calendar = _fetch_one(ticker, session, notes)
+                    bars[ticker], calendar, currency = _fetch_one(ticker, session, notes)
                     calendars |= {ticker: calendar} if calendar else {}
+                    currencies |= {ticker: currency} if currency else {}
                 except Exception as error:  # yfinance lets through whatever a bad reply causes
                     if session.chart_status == 404 or (
                         isinstance(error, YFTickerMissingError) and session.chart_status <= 400
@@ -81,10 +82,11 @@ def fetch(tickers: list[str]) -> Quotes:
     if not bars:
         raise (ServiceError if waiting else InputError)(f"No prices were fetched. {' '.join(problems)}")
     notes = [*(f"Left out: {problem}" for problem in problems), *notes]
-    return Quotes("Yahoo Finance", bars, ["Source: Yahoo Finance"], notes, calendars, is_fetched=True)
+    return Quotes("Yahoo Finance", bars, ["Source: Yahoo Finance"], notes, calendars, currencies, is_fetched=True)
 
 
-def _fetch_one(symbol: str, session: _Session, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
+def _fetch_one(symbol: str, session: _Session, notes: list[str]) -> tuple[pd.DataFrame, str | None, str | None]:
+    """Its bars, calendar and currency."""
     session.chart_status = 0
     YfData(session).cache_get.cache_clear()  # it keeps bad replies too
     ticker = yfinance.Ticker(symbol, session=session)
@@ -103,7 +105,7 @@ def _fetch_one(symbol: str, session: _Session, notes: list[str]) -> tuple[pd.Dat
     if bars.empty:
         raise YFTickerMissingError(symbol, "no finished bars")
     is_crypto = about.get("instrumentType") == "CRYPTOCURRENCY"
-    return bars, EVERY_DAY if is_crypto else CALENDARS.get(about.get("exchangeName"))
+    return bars, EVERY_DAY if is_crypto else CALENDARS.get(about.get("exchangeName")), about.get("currency")
 
 
 def _is_unfinished(day: pd.Timestamp, about: Any) -> bool:

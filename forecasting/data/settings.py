@@ -3,8 +3,9 @@
 import codecs
 import csv
 import re
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -12,6 +13,12 @@ from forecasting.data.sources.address import Address
 
 NO_ID = "none"
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+def local_time(timezone: str | None, timestamp: float | None = None) -> datetime:
+    """On the clocks of that zone, or of this machine; now, unless a `timestamp` is given."""
+    zone = ZoneInfo(timezone) if timezone else None
+    return (datetime.now(zone) if timestamp is None else datetime.fromtimestamp(timestamp, zone)).replace(tzinfo=None)
 
 
 class ReadSettings(BaseModel):
@@ -66,6 +73,9 @@ class ReadSettings(BaseModel):
     include_today: bool = Field(
         default=False, description="Today's sales are complete, as in a run after closing time."
     )
+    timezone: str | None = Field(
+        default=None, description="The shop's, such as Europe/Paris: it decides when today is. Default: this machine's."
+    )
     in_stock: Address | None = Field(
         default=None,
         repr=False,
@@ -76,6 +86,9 @@ class ReadSettings(BaseModel):
         repr=False,
         description="A file of item, date and the columns known ahead, such as price, promo or open.",
     )
+
+    def today(self) -> date:
+        return local_time(self.timezone).date()
 
     def spelling(self) -> "ReadSettings":
         """Those that also hold for the files that come with the sales."""
@@ -92,6 +105,14 @@ class ReadSettings(BaseModel):
     @classmethod
     def _capital(cls, freq: Any) -> Any:
         return freq.upper() if isinstance(freq, str) else freq
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, timezone: str | None) -> str | None:
+        try:
+            return ZoneInfo(timezone).key if timezone else None
+        except (ValueError, OSError, ZoneInfoNotFoundError):
+            raise ValueError("give a time zone such as Europe/Paris or UTC") from None
 
     @field_validator("encoding")
     @classmethod

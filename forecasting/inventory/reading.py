@@ -37,7 +37,7 @@ def read_inventory(
         given,
         own.drop(columns=[*FIGURES, "supplier"], errors="ignore"),
         _read_open_orders(panel.ids, open_orders),
-        Clock.set(panel.calendar, panel.length, settings.as_of, today),
+        Clock.set(panel.calendar, panel.length, settings.order_day, today),
     )
     refuse_conflicts(inventory, panel.ids, items)
     inventory = replace(inventory, doubt=inventory.clock.doubt())
@@ -96,8 +96,9 @@ def _item_column(items: Table, name: str, frequency: Frequency, notes: list[str]
 
 def _shares(items: Table, column: str) -> np.ndarray:
     texts = pd.Series(items.texts(column), items.frame.index, dtype=str)
-    bare = items.replacing([column], column, texts.str.removesuffix("%"))
-    shares = bare.numbers(column, blank_ok=True) / np.where(texts.str.endswith("%"), 100, 1)
+    is_percent = texts.str.endswith("%")
+    bare = items.replacing([column], column, items.frame[column].astype(object).mask(is_percent, texts.str[:-1]))
+    shares = bare.numbers(column, blank_ok=True) / np.where(is_percent, 100, 1)
     items.refuse((shares <= 0) | (shares >= 1), column, "is not a share above 0 and under 1, such as 0.95 or 95%")
     return shares
 

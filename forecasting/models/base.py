@@ -13,6 +13,7 @@ from forecasting.data.trailing import running_total
 from forecasting.errors import InputError
 from forecasting.models.forecast import LEVELS, Forecast
 from forecasting.models.registry import create_model
+from forecasting.store.checksums import verify, write_checksums
 from forecasting.store.versions import read_json, write_json
 
 MODEL_FORMAT = 1
@@ -105,9 +106,11 @@ class Forecaster(ABC):
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / "model.json", {"format_version": MODEL_FORMAT, **card})
         save_file(arrays, folder / "weights.safetensors")
+        write_checksums(folder)
 
     @staticmethod
     def load(folder: Path) -> "Forecaster":
+        verify(folder, "*", "Run the data set again with --retrain, or go back with `nightcast rollback`.")
         if (card := read_json(folder / "model.json", MODEL_FORMAT)) is None:
             raise InputError(f"{folder}: there is no saved model.")
         return Forecaster.unpack(card, load_file(folder / "weights.safetensors"))

@@ -24,6 +24,7 @@ class Quotes:
     heading: list[str]
     notes: list[str]
     calendars: dict[str, str] = field(default_factory=dict)  # by ticker, where the source knows them
+    currencies: dict[str, str] = field(default_factory=dict)  # the same
     is_fetched: bool = False
 
 

@@ -15,6 +15,7 @@ from forecasting.data.settings import IngestSettings
 from forecasting.errors import InputError
 from forecasting.prices.bars import Bars, Quotes, days_of, from_records, to_records
 from forecasting.prices.basis import join_bases
+from forecasting.prices.currency import in_one_unit
 
 FOR_SALES_ONLY = ("future", "in_stock", "items", "open_orders", "country", "count_lines", "missing_dates", "blanks")
 STALE_DAYS = 7
@@ -32,10 +33,12 @@ class PriceHistory(Stored):
     @property
     def heading(self) -> list[str]:
         dates = [bars.index[end] for bars in self.bars.values() for end in (0, -1)]
+        currencies = {self.habits.currencies.get(ticker, "not given") for ticker in self.bars}
         return [
             *self.source_heading,
             "Frequency: trading days",
             f"Series: {len(self.bars):,} ({named(np.array(sorted(self.bars)), 8)})",
+            f"Currency: {', '.join(sorted(currencies))}",
             f"Dates: {min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}, {sum(map(len, self.bars.values())):,} closes",
         ]
 
@@ -56,16 +59,20 @@ def add_quotes(quotes: Quotes | None, stored: Stored | None, settings: IngestSet
     quotes = quotes or Quotes("the stored history", {}, ["Source: the stored history"], [])
     bars, notes = from_records(stored.records) if stored else {}, list(quotes.notes)
     start, end = (None if day is None else pd.Timestamp(day) for day in (settings.start, settings.end))
+    shown = Habits(calendars=quotes.calendars, currencies=quotes.currencies)
+    habits = (stored.habits if stored else Habits(kind="prices")).with_later(shown)
     for ticker, new in quotes.bars.items():
-        old = bars.get(ticker)
+        old, place, currency = bars.get(ticker), f"{quotes.label}: {ticker!r}", habits.currencies.get(ticker)
+        new = in_one_unit(new, currency, place, notes)
         if quotes.is_fetched:
             # The stored dates are taken again too, so that they are on tonight's basis.
             first = start if old is None or start is None else min(start, old.index[0])
             new = new[first : end if old is None or end is None else max(end, old.index[-1])]
         else:
-            new = _finished(new, f"{quotes.label}: {ticker!r}", today, settings.include_today, notes)
+            new = _finished(new, place, today, settings.include_today, notes)
         if len(new):
-            bars[ticker] = new if old is None or settings.replace else _joined(old, new, ticker, quotes, notes)
+            joined = new if old is None or settings.replace else _joined(old, new, ticker, quotes, notes)
+            bars[ticker] = in_one_unit(joined, currency, place, notes)
 
     # A ticker that could not be fetched is stored, but not forecast from old prices.
     wanted = {ticker: bars[ticker][start:end] for ticker in bars if not quotes.is_fetched or ticker in quotes.bars}
@@ -75,7 +82,6 @@ def add_quotes(quotes: Quotes | None, stored: Stored | None, settings: IngestSet
         raise InputError(f"{quotes.label}: there is no finished day's price {span}.")
     if missing := sorted({*wanted, *quotes.bars} - set(chosen)):
         notes.append(f"Tickers with no price on the dates asked for, left out: {named(np.array(missing), 9)}.")
-    habits = (stored.habits if stored else Habits(kind="prices")).with_later(Habits(calendars=quotes.calendars))
     return PriceHistory(
         to_records(bars),
         habits,

@@ -44,6 +44,10 @@ class PriceProblem(Task):
         return self.days_ahead
 
     @property
+    def currencies(self) -> list[str]:
+        return [self.history.habits.currencies.get(ticker, "") for ticker in self.whole.ids]
+
+    @property
     def models(self) -> list[str]:
         """The random walk always competes. The other baselines are made for sales, and do only if asked for."""
         asked = self.settings.models

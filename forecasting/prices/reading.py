@@ -13,7 +13,7 @@ from forecasting.data.reading.advice import ask_for, either
 from forecasting.data.reading.asides import without_asides
 from forecasting.data.reading.cells import as_text
 from forecasting.data.reading.keys import find_date
-from forecasting.data.reading.numbers import is_number
+from forecasting.data.reading.numbers import CURRENCY, is_number
 from forecasting.data.reading.quantity import holds_figures
 from forecasting.data.reading.table import Table
 from forecasting.data.settings import ReadSettings
@@ -24,6 +24,7 @@ from forecasting.prices.basis import join_bases, without_splits
 
 TICKER_COLUMNS = ("uniqueid|ticker|symbol|tickersymbol", "code|stock|instrument|security|name|ma|mack")
 TICKER_IN_NAME = re.compile(r"\^?(?=[0-9.]*[A-Z])[A-Z0-9]+(?:[.=&_-][A-Z]+(?![a-z]))*(?![a-z])")
+CURRENCY_COLUMNS = "currency(code)?|ccy|wahrung|devise|moneda"
 ROW_NUMBERS = r"|id|index|Unnamed: \d+"
 MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 
@@ -33,6 +34,7 @@ class _Part:
     ticker: str
     file: str
     bars: pd.DataFrame
+    currency: str
 
 
 def holds_prices(table: Table) -> bool:
@@ -67,7 +69,8 @@ def read_quotes(tables: list[Table], label: str, settings: ReadSettings, only_st
         raise InputError(f"{label}: the table has no rows with prices.")
     heading = [f"Source: {label}{f' ({files:,} files)' if files > 1 else ''}", "Layout: daily prices"]
     heading += [f"Columns: {columns}" for columns in dict.fromkeys(chosen)]
-    return Quotes(label, _by_ticker(parts, notes), heading, list(dict.fromkeys(notes)))
+    bars, currencies = _by_ticker(parts, notes), {part.ticker: part.currency for part in parts if part.currency}
+    return Quotes(label, bars, heading, list(dict.fromkeys(notes)), currencies=currencies)
 
 
 def _lay_out(table: Table, settings: ReadSettings) -> tuple[Table, str, dict[str | None, dict[str, str]]]:
@@ -162,15 +165,23 @@ def _parts(
     cause = "is there twice with different prices. Give one row a day, or name the ticker's column with --id-columns"
     table.refuse(lines.duplicated(["ticker", "day"]).to_numpy() & ~copies, date, cause)
 
-    count = 0
+    count, currencies = 0, _currencies(table, fields.get("close") or fields["adjusted"])
     for name, part in lines[~copies].groupby("ticker", observed=True):
         bars = priced(without_splits(part.set_index("day").sort_index(), name, notes))
         count += len(bars)
         if len(bars):
-            yield _Part(name, table.label, bars)
+            yield _Part(name, table.label, bars, currencies[part["day"].idxmax()])
     left_out = {"that repeat another": copies.sum(), "with no closing price above zero": (~copies).sum() - count}
     whose = f" for {ticker!r}" if ticker else ""
     notes += [f"Rows {which}{whose}, left out: {rows:,}." for which, rows in left_out.items() if rows]
+
+
+def _currencies(table: Table, close: str) -> np.ndarray:
+    """By row: from a column of their own, or else the sign on the closes."""
+    if own := names.surest(table.titles, (CURRENCY_COLUMNS,)):
+        return table.texts(own[0])
+    signs = (re.search(CURRENCY, text, re.IGNORECASE) for text in table.sample(close))
+    return np.full(len(table), next((sign[0] for sign in signs if sign), ""), object)
 
 
 def _figures(table: Table, column: str, may_be_short: bool) -> np.ndarray:

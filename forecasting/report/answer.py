@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -64,7 +63,7 @@ def _winner(night: Result[Any]) -> Tile:
 def _freshness(night: Result[Any]) -> Tile:
     panel = night.problem.whole
     end = checks.data_end(panel, np.datetime64(night.problem.splits()["test"][1]))
-    age = (date.today() - end).days
+    age = (night.problem.settings.today() - end).days
     detail = f"{count_of(age, 'day')} before this report" if age > 0 else "up to date"
     return Tile("freshness", "Data up to", str(end), detail, age > checks.SCHEDULED_MAX_AGE[panel.frequency.unit])
 

@@ -29,6 +29,7 @@ ORDER_COLUMNS = (
 TICKER_COLUMNS = (
     ("unique_id", "Ticker", "text"),
     ("close", "Last close", "price"),
+    ("currency", "Currency", "text"),
     ("on", "On", "day"),
     ("median", "Forecast", "price"),
     ("low", "Low (10%)", "price"),
@@ -58,9 +59,10 @@ def order_listing(orders: pd.DataFrame) -> dict[str, Any]:
 
 def ticker_listing(night: PriceNight) -> dict[str, Any]:
     whole, last = night.problem.whole, night.forecast.quantiles[:, 0, -1]
-    ends = (whole.ids, whole.y[:, -1], whole.days[:, -1], *last[:, [MEDIAN, Q10, Q90]].T, night.dates_ahead[:, -1])
+    latest = (whole.ids, whole.y[:, -1], night.problem.currencies, whole.days[:, -1])
+    ends = (*latest, *last[:, [MEDIAN, Q10, Q90]].T, night.dates_ahead[:, -1])
     rows = pd.DataFrame({key: values for (key, *_), values in zip(TICKER_COLUMNS, ends, strict=True)})
-    return _listing(rows, TICKER_COLUMNS, [])
+    return _listing(rows if any(night.problem.currencies) else rows.drop(columns="currency"), TICKER_COLUMNS, [])
 
 
 def supplier_totals(orders: pd.DataFrame) -> pd.DataFrame:
@@ -69,7 +71,8 @@ def supplier_totals(orders: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame()
     units = orders["order_quantity"].where(orders["kind"] == ORDER, 0)
     figures = orders.assign(lines=units > 0, units=units, value=orders.get("value", np.nan) * (units > 0))
-    totals = figures.groupby("supplier")[["lines", "units", "value", "urgent", "at_stake"]].sum(min_count=1)
+    figures["unpriced"] = figures["lines"] & figures["value"].isna()
+    totals = figures.groupby("supplier")[["lines", "units", "value", "unpriced", "urgent", "at_stake"]].sum(min_count=1)
     return totals.sort_values("at_stake", ascending=False, kind="stable").reset_index()
 
 

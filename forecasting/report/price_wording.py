@@ -41,6 +41,7 @@ def outlook_table(night: PriceNight) -> pd.DataFrame:
         {
             "Ticker": whole.ids,
             "Last close": prices(whole.y[:, -1]),
+            **({"Currency": night.problem.currencies} if any(night.problem.currencies) else {}),
             "On": whole.days[:, -1].astype(str),
             "Forecast": prices(last[:, MEDIAN]),
             "For": night.dates_ahead[:, -1].astype(str),

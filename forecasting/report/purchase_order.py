@@ -7,7 +7,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 
 from forecasting.inventory.orders import ORDER
-from forecasting.report.sheets import MONEY, write_table
+from forecasting.report.sheets import MONEY, by_sheet, write_table
 
 LABELS = {
     "unique_id": "Item",
@@ -42,6 +42,11 @@ def purchase_orders(orders: pd.DataFrame, taken: Iterable[str]) -> dict[str, pd.
 
 
 def add_purchase_order(book: Workbook, title: str, lines: pd.DataFrame, buyer: str) -> None:
+    for own_title, own_lines in by_sheet(title, lines).items():
+        _add_sheet(book, own_title, own_lines, buyer)
+
+
+def _add_sheet(book: Workbook, title: str, lines: pd.DataFrame, buyer: str) -> None:
     sheet, bold = book.add_worksheet(title), book.add_format({"bold": True})
     sheet.write_string(0, 0, "Purchase order", book.add_format({"bold": True, "font_size": 16}))
     sheet.set_row(0, 24)

@@ -7,6 +7,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 ROWS_HELD, SHEETS_STREAMED = 20_000, 100
+MOST_ROWS = 1_048_000  # Excel holds 1,048,576, and a sheet has a heading and a total too
 MONEY = "#,##0.00"
 NUMBER_FORMATS = {"value": MONEY, "unit_cost": f"{MONEY}##", "at_stake": MONEY}
 NUMBER_FORMATS |= dict.fromkeys(("expected_demand", "expected_shortfall"), "#,##0.0")
@@ -19,6 +20,14 @@ def open_workbook(path: Path, rows: int = 0, sheets: int = 1) -> Workbook:
     return Workbook(
         path, {"default_date_format": "yyyy-mm-dd", "constant_memory" if is_streamed else "in_memory": True}
     )
+
+
+def by_sheet(title: str, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Rows that one sheet cannot hold go on to the next."""
+    return {
+        f"{title[:26]} #{1 + start // MOST_ROWS}" if start else title: rows[start : start + MOST_ROWS]
+        for start in range(0, len(rows), MOST_ROWS)
+    }
 
 
 def write_table(

@@ -99,12 +99,18 @@ def plain_accuracy_table(night: Night) -> pd.DataFrame:
 
 
 def supplier_table(totals: pd.DataFrame) -> pd.DataFrame:
+    unpriced = totals["unpriced"].map(lambda lines: f", and {count_of(lines, 'line')} with no price" * bool(lines))
+    value = shown(totals["value"], "{:,.2f}")
     return pd.DataFrame(
         {
             "Supplier": totals["supplier"].replace("", "No supplier"),
             "Items to order": shown(totals["lines"], "{:,.0f}"),
             "Units": totals["units"].map(whole_or_not),
-            **({"Value": shown(totals["value"], "{:,.2f}")} if totals["value"].notna().any() else {}),
+            **(
+                {"Value": value.mask(totals["value"].notna(), value + unpriced)}
+                if totals["value"].notna().any()
+                else {}
+            ),
             "Running out": shown(totals["urgent"], "{:,.0f}"),
             "At stake": shown(totals["at_stake"], "{:,.2f}"),
         }

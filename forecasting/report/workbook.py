@@ -8,7 +8,7 @@ from xlsxwriter import Workbook
 
 from forecasting.inventory.orders import DELISTED, PREVIEW
 from forecasting.report.purchase_order import add_purchase_order, purchase_orders
-from forecasting.report.sheets import open_workbook, write_table
+from forecasting.report.sheets import by_sheet, open_workbook, write_table
 
 ORDER_SHEET, PREVIEW_SHEET, TARGET_SHEET = SHEETS = ("Order", "Preview, do not send", "Target stock, not an order")
 # What a buyer looks at comes first. A sheet that is not an order says so at the start of each row.
@@ -41,6 +41,11 @@ def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
 def _add_list(book: Workbook, title: str, rows: pd.DataFrame, buyer: str) -> None:
     leading = [column for column in (*FIRST[title], *LEADING) if column in rows]
     rows = rows[[*leading, *rows.columns.drop(leading)]]
+    for own_title, own_rows in by_sheet(title, rows).items():
+        _add_sheet(book, own_title, own_rows, buyer)
+
+
+def _add_sheet(book: Workbook, title: str, rows: pd.DataFrame, buyer: str) -> None:
     sheet = book.add_worksheet(title)
     sheet.set_header(f"&L{buyer[:80].replace('&', '&&')}&C{title}")
     sheet.set_landscape()

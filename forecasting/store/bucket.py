@@ -37,13 +37,13 @@ class Bucket:
         return sorted(entry["name"].rpartition("/")[2] for entry in entries if entry["type"] == "directory")
 
     def versions(self) -> list[str]:
-        """The whole ones."""
+        """The whole ones. Here and below, only "not found" means absent: s3fs's `isfile` takes any error for that."""
         with self._reached() as system:
-            return [name for name in self.folders() if system.isfile(f"{self.url}/{name}/{MARKER}")]
+            return [name for name in self.folders() if system.exists(f"{self.url}/{name}/{MARKER}")]
 
     def current(self) -> str | None:
         with self._reached() as system:
-            if not system.isfile(pointer := f"{self.url}/{POINTER}"):
+            if not system.exists(pointer := f"{self.url}/{POINTER}"):
                 return None
             content = json.loads(system.cat_file(pointer))
         if content["format_version"] > POINTER_FORMAT:
@@ -56,12 +56,22 @@ class Bucket:
             system.put(list(map(str, files)), [f"{self.url}/{version}/{path.relative_to(folder)}" for path in files])
 
     def point_to(self, version: str, instead_of: str | None) -> None:
-        if (current := self.current()) not in (instead_of, version):
-            raise ServiceError(f"{self.url}: another machine has stored {current} meanwhile. Run again.")
+        """The bucket itself refuses the write if the pointer has moved since it was read."""
+        path, pointer = f"{self.url}/{POINTER}", {"format_version": POINTER_FORMAT, "version": version}
+        with self._reached() as system:
+            condition = {"IfMatch": system.info(path)["ETag"]} if system.exists(path) else {"IfNoneMatch": "*"}
+        self._require_pointer(instead_of, version)
         self.mark(version)
         with self._reached() as system:
-            pointer = {"format_version": POINTER_FORMAT, "version": version}
-            system.pipe_file(f"{self.url}/{POINTER}", json.dumps(pointer).encode())
+            try:
+                system.pipe_file(path, json.dumps(pointer).encode(), **condition)
+            except OSError:
+                self._require_pointer(instead_of, version)
+                raise
+
+    def _require_pointer(self, *versions: str | None) -> None:
+        if (current := self.current()) not in versions:
+            raise ServiceError(f"{self.url}: another machine has stored {current} meanwhile. Run again.")
 
     def mark(self, version: str) -> None:
         with self._reached() as system:

@@ -14,6 +14,7 @@ from forecasting.evaluation.trial import forecast_in_shards
 from forecasting.kinds import read_problem
 from forecasting.models.base import Forecaster
 from forecasting.settings import Settings
+from forecasting.store.checksums import write_checksums
 from forecasting.store.panels import read_panel, write_panel
 from forecasting.store.versions import read_json, write_json
 
@@ -35,6 +36,7 @@ def write_bundle(folder: Path, night: Result[Any]) -> None:
         "settings": {name: getattr(problem.settings, name) for name in AS_PUBLISHED},
     }
     write_json(folder / CARD, card)
+    write_checksums(folder)
 
 
 class Bundle:

@@ -13,7 +13,7 @@ from forecasting.prices.bars import Quotes
 from forecasting.settings import Ingest
 from forecasting.store.dataset import Dataset, names_in, writable_home
 from forecasting.store.history import read_state, read_stored, write_state
-from forecasting.store.naming import default_name, identity
+from forecasting.store.naming import DEMO, default_name, identity
 
 Checked = TypeVar("Checked")
 
@@ -37,6 +37,12 @@ def find_dataset(settings: Ingest) -> Dataset:
 def take_in(settings: Ingest, today: date, fetched: Quotes | None = None) -> Intake:
     dataset = find_dataset(settings)
     state, source = read_state(dataset.history), identity(settings)
+    if not (state or source or dataset.name == DEMO):
+        known = ", ".join(names_in(dataset.home, "history")) or "none"
+        raise InputError(
+            f"--name {dataset.name}: {dataset.home} has no such data set (it has: {known}). Correct the name or "
+            "--home, give a SOURCE to start it, or leave out --name for the demo."
+        )
     owner = state.manifest["source"] if state else source
     if state and not settings.name and owner != source:
         _refuse_other_source(dataset, settings, today, owner)

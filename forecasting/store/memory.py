@@ -13,6 +13,7 @@ from forecasting.models.base import Forecaster
 from forecasting.models.ensemble import Ensemble
 from forecasting.models.forecast import Forecast
 from forecasting.store.arrays import read_arrays, write_arrays
+from forecasting.store.checksums import verify
 from forecasting.store.versions import read_json, write_json
 from forecasting.upkeep.memory import Card, Memory, Piece
 
@@ -55,6 +56,7 @@ def write_memory(folder: Path, memory: Memory) -> None:
 
 
 def read_memory(folder: Path) -> Memory | None:
+    verify(folder, "**/*", "The next run trains the models afresh.")
     if (card := read_json(folder / CARD, MEMORY_FORMAT)) is None:
         return None
     del card["format_version"]

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from forecasting.data.reading.dates import MONTHS
 from forecasting.data.settings import IngestSettings
-from forecasting.data.sources.address import expand, redact, scheme, shown
+from forecasting.data.sources.address import expand, query_digest, redact, scheme, shown
 from forecasting.data.sources.database import SQLITE_SUFFIXES
 from forecasting.data.sources.files import NAMED_SHEET, SUFFIXES
 from forecasting.errors import InputError
@@ -59,10 +59,16 @@ def identity(settings: IngestSettings) -> str | None:
     if settings.source is None:
         return None
     address = expand(settings.source)
-    where = shown(settings.source) if scheme(address) else str(Path(address).expanduser().absolute())
+    source = settings.source if scheme(settings.source) else address
+    where = url_identity(source) if scheme(address) else str(Path(address).expanduser().absolute())
     if settings.query:
         return f"{where}, query {_digest(' '.join(redact(settings.query).split()))}"
     return f"{where}#{settings.sheet}" if settings.sheet else where
+
+
+def url_identity(url: str) -> str:
+    digest = query_digest(url)
+    return redact(url) + (f" ({digest})" if digest else "")
 
 
 def _digest(text: str) -> str:

@@ -16,6 +16,7 @@ from forecasting.inventory.position import Inventory
 from forecasting.models.forecast import Forecast
 from forecasting.outlook import Outlook
 from forecasting.store.arrays import read_arrays, write_arrays
+from forecasting.store.checksums import verify
 from forecasting.store.versions import read_json, write_json
 
 OUTLOOK_FORMAT = 1
@@ -51,6 +52,7 @@ def write_outlook(publication: Path, outlook: Outlook, inventory: Inventory) -> 
 
 def read_outlook(publication: Path) -> tuple[Outlook, Inventory]:
     folder = publication / FOLDER
+    verify(publication, f"{FOLDER}/*", "Run the data set again, or go back with `nightcast rollback`.")
     if (card := read_json(folder / CARD, OUTLOOK_FORMAT)) is None:
         raise InputError(f"{publication}: this run stored no forecasts for a what-if. Run the data set again.")
     arrays = read_arrays(folder / ARRAYS)

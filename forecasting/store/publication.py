@@ -58,7 +58,7 @@ def write_publication(
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "champion": night.champion,
         "champion_reason": night.reason,
-        **({"verdict": night.verdict.sentence} if isinstance(night, PriceNight) else {}),
+        **(_of_prices(night) if isinstance(night, PriceNight) else {}),
         "data_fingerprint": problem.fingerprint,
         "settings": problem.settings.model_dump(mode="json"),
         "terms": problem.resolved_terms(),
@@ -74,6 +74,11 @@ def write_publication(
         },
     }
     write_json(folder / "run.json", record)
+
+
+def _of_prices(night: PriceNight) -> dict[str, Any]:
+    currencies = zip(night.problem.whole.ids, night.problem.currencies, strict=True)
+    return {"verdict": night.verdict.sentence, "currencies": {ticker: own or None for ticker, own in currencies}}
 
 
 def _write_report(folder: Path, night: Result[Any], name: str, nights: Sequence[dict[str, Any]]) -> None:

@@ -1,7 +1,6 @@
 """Noticing that the stock files stood still while time moved on, which would order the same goods twice."""
 
 from dataclasses import replace
-from datetime import date
 
 from forecasting.problem import Problem
 from forecasting.store.records import read_record
@@ -15,7 +14,7 @@ def check_stock(published: Versions, problem: Problem, scheduled: bool) -> tuple
     if (fingerprint := inventory.fingerprint(problem.panel.ids)) is None:
         return problem, earlier
     count = {"fingerprint": fingerprint, "as_of": str(clock.as_of), "last_sales": str(clock.last_sales)}
-    count["seen"] = str(date.today())
+    count["seen"] = str(problem.settings.today())
     if not earlier or earlier["fingerprint"] != fingerprint or problem.settings.stock_is_current:
         return problem, count
     if count["as_of"] <= earlier["as_of"]:

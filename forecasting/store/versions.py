@@ -13,6 +13,7 @@ from typing import Any
 
 from forecasting.errors import InputError
 from forecasting.store.bucket import Bucket
+from forecasting.store.checksums import write_checksums
 
 LATEST = "latest"
 
@@ -53,6 +54,7 @@ class Versions:
         """Yield a folder to fill. It becomes the latest if the block ends well, and vanishes otherwise."""
         with self._draft() as draft:
             yield draft
+            write_checksums(draft)
             if self.bucket:
                 self.bucket.upload(draft, version)
             with self._pointing(version):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,11 +37,21 @@ def as_text(cell: Any) -> str:
         return cell
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    if isinstance(cell, Decimal):
+        return "" if cell.is_nan() else f"{cell.normalize():f}"
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if cell is None or cell is pd.NaT or cell is pd.NA:
         return ""
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
+
+
+def are_numbers(cells: pd.Series) -> np.ndarray:
+    """Which cells a database, workbook or data frame gave as numbers, and not as text."""
+    if cells.dtype != object:
+        return np.full(len(cells), pd.api.types.is_numeric_dtype(cells))
+    kinds = {kind for kind in set(map(type, cells)) if issubclass(kind, Real | Decimal) and kind is not bool}
+    return np.array([type(cell) in kinds for cell in cells], bool)
 
 
 def code_texts(cells: pd.Series) -> Coded:

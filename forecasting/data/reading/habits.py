@@ -14,6 +14,7 @@ class Habits:
     week_ending: bool = False
     kind: str = "sales"
     calendars: dict[str, str] = field(default_factory=dict)  # by ticker
+    currencies: dict[str, str] = field(default_factory=dict)  # the same
 
     def spelling(self, export: str) -> dict[str, Any]:
         return {key: value for key, value in self.spellings.get(export, {}).items() if value != MIXED}
@@ -27,4 +28,5 @@ class Habits:
             spellings[export] = {**known, **agreed}
         id_columns = [*later.id_columns, *(columns for columns in self.id_columns if columns not in later.id_columns)]
         week_ending = self.week_ending or later.week_ending
-        return Habits(spellings, id_columns, week_ending, self.kind, self.calendars | later.calendars)
+        calendars, currencies = self.calendars | later.calendars, self.currencies | later.currencies
+        return Habits(spellings, id_columns, week_ending, self.kind, calendars, currencies)

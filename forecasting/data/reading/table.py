@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forecasting.data.limits import check_limit
-from forecasting.data.reading.cells import Coded, as_text, code_dates, code_texts
+from forecasting.data.reading.cells import Coded, are_numbers, as_text, code_dates, code_texts
 from forecasting.data.reading.dates import Dates, half_converted, parse_dates
 from forecasting.data.reading.ids import places_among, same_looking
 from forecasting.data.reading.numbers import MISSING, parse_numbers
@@ -214,7 +214,7 @@ class Table:
                 at = int(bad.argmax()) // len(self)
                 self.refuse(bad.reshape(len(columns), -1)[at], columns[at], cause)
 
-        parts = [self.frame[column] for column in columns]
+        parts = [_uncoded(self.frame[column]) for column in columns]
         if all(map(pd.api.types.is_numeric_dtype, parts)):
             values = np.concatenate(
                 [part.to_numpy(_float_for(part), na_value=np.nan) for part in parts], dtype=np.float64
@@ -268,7 +268,7 @@ class Table:
         if (plain := self._plain_numbers(cells)) is not None:
             return plain
         # Cells that are numbers already have no say in the decimal mark, and do not follow it.
-        typed = np.array([type(cell) in (float, int) for cell in cells], bool) if cells.dtype == object else None
+        typed = are_numbers(cells) if cells.dtype == object else None
         coded = code_texts(cells if typed is None else cells.mask(typed, ""))
         parsed = parse_numbers(coded.texts, self.decimal_mark, self._usual_mark, flags_ok, missing)
         cause = "could hold thousands or decimals: pass --decimal-mark . or --decimal-mark ,"
@@ -327,6 +327,11 @@ def join_tables(tables: list[Table]) -> Table:
     frames = [table.frame.set_axis(table.frame.index + at * ROWS_PER_FILE) for at, table in enumerate(tables)]
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
     return replace(tables[0], frame=pd.concat(frames), files=tuple(table.label for table in tables), notes=notes)
+
+
+def _uncoded(cells: pd.Series) -> pd.Series:
+    is_coded = isinstance(cells.dtype, pd.CategoricalDtype) and are_numbers(cells.cat.categories.to_series()).any()
+    return cells.astype(object) if is_coded else cells
 
 
 def _float_for(numbers: pd.Series) -> type:

@@ -1,5 +1,6 @@
 """Where a source is, and how to speak of it without its password. Light to import: the settings use it."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -24,6 +25,12 @@ SECRETS = (
     ),
     re.compile(r"(\b(?:password|pwd)\s*=\s*)('[^']*'|[^&;\s']+)", re.I),
 )
+# Any parameter may be the secret, whatever it is called, and so may a query with no names at all.
+QUERY_VALUES = (
+    re.compile(r"([?&][^?&=\s]*=)(?!\*\*\*\W*(?:[&\s]|$))([^&\s]+)"),
+    re.compile(r"(https?://[^?\s]*\?)(?!\*\*\*)([^=&\s]+)(?=[&\s]|$)"),
+)
+SHORTEST_SCRUBBED = 6  # a value such as 1 or csv stands in a message for other reasons too
 
 
 def scheme(address: str) -> str | None:
@@ -36,7 +43,21 @@ def is_relative(address: str) -> bool:
 
 
 def redact(text: str) -> str:
-    for secret in SECRETS:
+    return _hidden(text, (*SECRETS, *QUERY_VALUES) if "://" in text else SECRETS)
+
+
+def has_password(text: str) -> bool:
+    return _hidden(text, SECRETS) != text
+
+
+def query_digest(address: str) -> str | None:
+    """Tells apart URLs that differ only in values which are not shown. A password may change, and does not count."""
+    plain = _hidden(address, SECRETS)
+    return None if plain == redact(address) else hashlib.sha256(plain.encode()).hexdigest()[:8]
+
+
+def _hidden(text: str, secrets: tuple[re.Pattern[str], ...]) -> str:
+    for secret in secrets:
         text = secret.sub(lambda match: match[0] if VARIABLE.fullmatch(match[2]) else match[1] + HIDDEN, text)
     return text
 
@@ -58,6 +79,8 @@ def scrub(message: str, *addresses: str) -> str:
     """A library's message about `addresses`, on one line and without their secrets."""
     for address in addresses:
         found = [match[2] for secret in SECRETS for match in secret.finditer(expand(address))]
+        values = [match[2] for value in QUERY_VALUES for match in value.finditer(expand(address))]
+        found += [value for value in values if len(value) >= SHORTEST_SCRUBBED]
         found += [os.environ[name] for name in VARIABLE.findall(address) if scheme(address)]
         for secret in sorted(filter(None, found), key=len, reverse=True):
             for spelling in (secret, unquote(secret), quote(secret, safe="")):

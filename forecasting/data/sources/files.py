@@ -72,16 +72,16 @@ class _Reader:
         return None
 
     def _find(self, system: fsspec.AbstractFileSystem, root: str) -> Iterator[str]:
-        if system.isfile(root):
+        is_pattern = not system.exists(root)
+        if not is_pattern and _is_file(system, root):
             yield root
             return
-        is_pattern = not system.isdir(root)
         found = system.glob(root) if is_pattern else system.find(root)
         if is_pattern and not found:
             raise FileNotFoundError
         base = re.split(r"[*?\[]", root)[0].rpartition("/")[0] if is_pattern else root
         folder = re.split(r"[*?\[]", self.label)[0].rpartition("/")[0] if is_pattern else self.label.rstrip("/")
-        inside = {path.removeprefix(base).lstrip("/"): path for path in found if system.isfile(path)}
+        inside = {path.removeprefix(base).lstrip("/"): path for path in found if _is_file(system, path)}
         for name in self._tables_among(sorted(inside)):
             self.label = redact(f"{folder}/{name}" if folder else name)
             yield inside[name]
@@ -143,6 +143,11 @@ class _Reader:
         columns = {key: unquote(value) for key, value in re.findall(r"(\w+)=([^/]*)/", path) if key not in table}
         if columns and path.lower().endswith(PARQUET):
             self.tables[-1] = Table.of_frame(table.label, table.frame.rename(columns=table.titles).assign(**columns))
+
+
+def _is_file(system: fsspec.AbstractFileSystem, path: str) -> bool:
+    """`isfile` would take a file that may not be read for one that is not there."""
+    return bool(system.info(path)["type"] != "directory")
 
 
 def _read_parquet(label: str, content: bytes) -> Table:
