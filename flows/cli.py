@@ -23,6 +23,7 @@ METAVARS = {
     **dict.fromkeys(
         ("holding_cost", "stockout_cost", "dropout", "hidden_rule", "fill_rate", "waste_cost", "unit_cost"), "X"
     ),
+    **dict.fromkeys(("holding_rate", "price"), "X"),
     **dict.fromkeys(("moq", "pack_size", "min_stock", "on_hand", "shelf_life"), "N"),
     **dict.fromkeys(("as_of", "start", "end"), "DATE"),
     "kind": "sales|prices",

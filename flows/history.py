@@ -10,7 +10,7 @@ from forecasting.settings import Ingest, Place
 from forecasting.store.dataset import existing_dataset
 from forecasting.store.history import read_state, restore
 from forecasting.store.tables import write_csv
-from tasks.preparing import add_source, fetch_tickers
+from tasks.preparing import add_source, fetch_tickers, wait_for_files
 
 
 def show_reading(settings: Ingest, out: str | None) -> None:
@@ -19,6 +19,7 @@ def show_reading(settings: Ingest, out: str | None) -> None:
     path = (
         None if out is None else _checked_output(Path(out), Path(expand(settings.source)) if settings.source else None)
     )
+    wait_for_files(settings)
     sales = look_at(settings, fetch_tickers(settings))
     _print(sales.heading, sales.notes)
     for objection in sales.objections:

@@ -27,7 +27,12 @@ AnyHistory: TypeAlias = History | PriceHistory
 
 
 def history_of(
-    settings: IngestSettings, today: date, stored: Stored | None, fetched: Quotes | None, **frames: Source | None
+    settings: IngestSettings,
+    today: date,
+    stored: Stored | None,
+    fetched: Quotes | None,
+    to_store: bool = False,
+    **frames: Source | None,
 ) -> AnyHistory:
     """`frames` stand in for the settings' files. With no source and nothing `fetched`: `stored`, or the demo."""
     source = settings.source if frames.get("source") is None else frames["source"]
@@ -52,7 +57,7 @@ def history_of(
                 raise InputError(
                     f"--{key} is for prices, and {label} is read as sales. Pass --kind prices if it is not."
                 )
-        return read_history(tables, label, settings, today, stored, frames)
+        return read_history(tables, label, settings, today, stored, frames, to_store)
     if source is None and tables:
         raise InputError("--kind prices needs a SOURCE or --tickers.")
     for key in (key for key, frame in frames.items() if frame is not None and key != "source"):
@@ -63,7 +68,7 @@ def history_of(
 
 def look_at(settings: IngestSettings, fetched: Quotes | None = None, **frames: Source | None) -> Sales | PriceHistory:
     """A source on its own, whatever is stored."""
-    history = history_of(settings, settings.today(), None, fetched, **frames)
+    history = history_of(settings, settings.today(), None, fetched, False, **frames)
     return history if isinstance(history, PriceHistory) else read_sales(history, settings, settings.today())
 
 
@@ -79,7 +84,7 @@ def read_problem(
 
     # On a cluster, only the workers need a card.
     choose_device("auto" if settings.dask and settings.device == "cuda" else settings.device)
-    history = history or history_of(settings, today or settings.today(), None, None, **frames)
+    history = history or history_of(settings, today or settings.today(), None, None, False, **frames)
     if isinstance(history, PriceHistory):
         return price_problem(settings, history)
     return sales_problem(settings, today, history, frames)

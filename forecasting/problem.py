@@ -7,8 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from forecasting.data.closures import with_closures
 from forecasting.data.history import History
 from forecasting.data.kin import choose_groupings, find_kin
+from forecasting.data.outliers import without_outliers
 from forecasting.data.reading.companions import keyed_by_item, with_item_terms, with_order_columns
 from forecasting.data.reading.ids import places_among
 from forecasting.data.reading.table import Table
@@ -17,8 +19,10 @@ from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
 from forecasting.evaluation.windows import plan_windows
 from forecasting.inventory.orders import NAME_COLUMNS
+from forecasting.inventory.past_sales import PastSales
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.reading import FIGURES, read_inventory
+from forecasting.inventory.remarks import with_bulk_sales, with_unlearnt_columns
 from forecasting.settings import Settings
 from forecasting.task import Task
 
@@ -84,7 +88,8 @@ def sales_problem(
     items = table("items", lambda items: with_item_terms(items, frequency.unit))
     inventory, stock_notes = read_inventory(panel, settings, items, table("open_orders", with_order_columns), today)
     inventory = replace(inventory, doubt=sales.doubt or inventory.doubt)
-    notes = [*sales.notes, *stock_notes]
+    panel, closures = with_closures(panel, next(iter(id_columns), []), inventory.attributes)
+    notes = [*sales.notes, *closures, *stock_notes]
 
     horizon = max(settings.horizon or frequency.horizon, inventory.horizon)
     if settings.horizon and horizon > settings.horizon:
@@ -106,4 +111,8 @@ def sales_problem(
     if unused := [name for name in inventory.attributes.columns if name not in (*groupings, *NAME_COLUMNS)]:
         notes.append(f"Item columns that are neither terms nor used by the models: {', '.join(unused)}.")
     known = list(history.future.known) if history.future else []
-    return Problem(settings, panel, horizon, windows, notes, sales.heading, known, inventory)
+    inventory, unlearnt = with_unlearnt_columns(inventory, panel, known)
+    cleaned = without_outliers(replace(panel))  # of a copy, so that it is not kept for as long as the panel
+    inventory, discounted = with_bulk_sales(inventory, panel, cleaned)
+    inventory = replace(inventory, past=PastSales.of(panel, cleaned, inventory.next_order))
+    return Problem(settings, panel, horizon, windows, [*notes, *unlearnt, *discounted], sales.heading, known, inventory)

@@ -83,7 +83,6 @@ class Settings(UpkeepSettings, TermSettings, Ingest):
     on_hand: Amount | None = Field(None, description="The stock of every item that the items file gives none for.")
     supplier: str | None = Field(None, description="The supplier of every item that the items file names none for.")
     buyer: str | None = Field(None, description="Your business, for the purchase orders. Default: the data set's name.")
-    unit_cost: Amount | None = Field(None, description="The price paid per unit, for the value of the orders.")
     as_of: date | Literal["today"] | None = Field(
         None,
         description="The day at whose start stock was counted and the order is placed, or 'today'. Default: the start "

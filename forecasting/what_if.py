@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from forecasting.data.reading.companions import keyed_by_item, with_item_terms
+from forecasting.data.reading.ids import named
 from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
 from forecasting.inventory.comparison import compare_costs
 from forecasting.inventory.position import Inventory
-from forecasting.inventory.reading import FIGURES, figures_for_all, read_items, refuse_conflicts
+from forecasting.inventory.reading import FIGURES, checked, figures_for_all, read_items
 from forecasting.inventory.replay import Replay
 from forecasting.inventory.settings import TermSettings
 from forecasting.inventory.terms import Terms
@@ -64,19 +65,18 @@ def _changed(
     if items is not None:
         table = keyed_by_item(with_item_terms(open_table(items, "items"), frequency.unit), outlook.ids)
         notes += table.notes
-    own = read_items(outlook.ids, frequency, table, notes)
+    listed = read_items(outlook.ids, frequency, table, notes)
+    own = listed.known.reindex(range(len(outlook.ids)))
+    if len(listed.unknown):
+        notes.append(f"Items that are not in the sales, passed over: {named(listed.unknown.index.to_numpy(object))}.")
     if unused := [name for name in own if name not in FIGURES]:
         notes.append(f"Item columns not used: {', '.join(unused)}.")
     new = own.reindex(columns=list(FIGURES)).fillna(for_all)
     if new.isna().all(axis=None):
         raise InputError("Nothing is changed: give another cost or term, such as --lead-time or --stockout-cost.")
-    # These two default to shares of other terms, and would otherwise move with them.
-    terms = published.terms
-    given = published.given.assign(holding_cost=terms.holding_cost)
-    given["waste_cost"] = given["waste_cost"].mask(terms.perishable, terms.waste_cost)
+    given = published.given.copy()
     given.update(new)
-    changed = replace(published, given=given, doubt="This is a what-if.")
-    refuse_conflicts(changed, outlook.ids, table)
+    changed = checked(replace(published, given=given, doubt="This is a what-if."), outlook.ids, listed.faults, notes)
     if (new["fill_rate"].notna() & changed.terms.priced).any():
         notes.append("Where there is a stock-out cost, the fill rate is a floor and cannot lower the order.")
     return changed

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from forecasting.problem import Problem
 from forecasting.settings import Ingest, Settings
 from forecasting.store.attempts import held_champion
@@ -26,7 +28,7 @@ class Ingested:
     tonight: Tonight
     dataset: Dataset
     version: str  # of the stored history
-    stock_count: dict[str, str] | None = None
+    stock_counts: pd.DataFrame | None = None
     max_age: int | None = None
     last_run: str | None = None  # that had published by then
 
@@ -53,12 +55,14 @@ def ingest(settings: Settings, scheduled: bool = False) -> Ingested:
     """Data that fails a check is not stored."""
 
     def checked(intake: Intake, problem: Task) -> tuple[Intake, Ingested]:
-        dataset, stock_count, is_dated = intake.dataset, None, scheduled and intake.source is not None
+        dataset, stock_counts, is_dated = intake.dataset, None, scheduled and intake.source is not None
         if isinstance(problem, Problem):
-            problem, stock_count = check_stock(dataset.published, problem, scheduled)
+            problem, stock_counts = check_stock(dataset.published, problem, scheduled)
         tonight = Tonight(problem, _remembered(dataset), held_champion(dataset))
         tonight.check_data(settings.today(), is_dated)
-        return intake, Ingested(tonight, dataset, "", stock_count, tonight.max_age(is_dated), dataset.published.current)
+        return intake, Ingested(
+            tonight, dataset, "", stock_counts, tonight.max_age(is_dated), dataset.published.current
+        )
 
     prepared = _already_read.get()
     first = checked(*(prepared.pop() if prepared else prepare(settings, scheduled)))

@@ -3,14 +3,19 @@
 from typing import TYPE_CHECKING
 
 from forecasting.data.settings import IngestSettings
+from forecasting.data.sources.writers import wait_until_written
 from forecasting.errors import InputError
 from forecasting.kinds import read_problem
 from forecasting.prices.bars import Quotes
-from forecasting.settings import Ingest, Settings
+from forecasting.settings import PATHS, Ingest, Settings
 from forecasting.store.intake import Intake, keep, take_in
 
 if TYPE_CHECKING:
     from forecasting.task import Task
+
+
+def wait_for_files(settings: Ingest) -> None:
+    wait_until_written(getattr(settings, key, None) for key in PATHS if key != "home")
 
 
 def fetch_tickers(settings: IngestSettings) -> Quotes | None:
@@ -27,6 +32,7 @@ def add_source(settings: Ingest) -> tuple[Intake, str]:
         raise InputError("Give a SOURCE to add.")
 
     def read() -> tuple[Intake, None]:
+        wait_for_files(settings)
         intake = take_in(settings, settings.today(), fetch_tickers(settings))
         if intake.history.objections:
             raise InputError(intake.history.objections[0])
@@ -38,6 +44,7 @@ def add_source(settings: Ingest) -> tuple[Intake, str]:
 
 def prepare(settings: Settings, scheduled: bool = False) -> tuple[Intake, "Task"]:
     """Read and check everything. Nothing is written."""
+    wait_for_files(settings)
     intake = take_in(settings, settings.today(), fetch_tickers(settings))
     is_dated = scheduled and intake.source is not None  # the demo is of a fixed season
     return intake, read_problem(settings, settings.today() if is_dated else None, intake.history)

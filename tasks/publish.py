@@ -8,11 +8,13 @@ from prefect.runtime import flow_run
 
 from forecasting.contest import Contest, Result
 from forecasting.errors import ServiceError
+from forecasting.night import Night
 from forecasting.store.item_report import keep_panel
 from forecasting.store.memory import write_memory
 from forecasting.store.pruning import prune
 from forecasting.store.publication import write_publication
 from forecasting.store.records import lineage
+from forecasting.store.stock_check import write_counts
 from forecasting.upkeep import checks, live
 from tasks.artifacts import leave_artifacts
 from tasks.ingest import Ingested
@@ -40,7 +42,6 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
         "mlflow_run_id": tracked.run_id,
         "model_version": register(tracked.client, dataset.name, tracked.run_id, run, night),
         "prefect_flow_run_id": flow_run.id,
-        "stock_count": ingested.stock_count,
         "training": "full" if tonight.why_retrain else "warm",
         "data_end": str(checks.data_end(tonight.keeper.panel, tonight.keeper.last_day)),
         "max_age": ingested.max_age,
@@ -49,6 +50,8 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
     }
     with dataset.published.write(run) as folder:
         write_publication(folder, night, dataset.name, provenance, tonight.nights, contest.stopwatch)
+        if isinstance(night, Night) and ingested.stock_counts is not None:
+            write_counts(folder, ingested.stock_counts, night.orders)
         tracked.log_night(night, folder)
     crown(tracked.client, dataset.name, provenance)
     leave_artifacts(night, tracked, dataset.published.root / run)

@@ -115,7 +115,7 @@ def uniform_terms(size, lead_time, review_period, **given):
     """Each term is one value for all items, or one for each."""
     values = {"holding_cost": 0.2, "stockout_cost": 1.0, "shelf_life": NEVER, "waste_cost": 1.0}
     values |= {"backorders": False, "priced": True, "active": True}
-    values |= dict.fromkeys(("moq", "pack_size", "min_stock", "fill_rate"), 0.0)
+    values |= dict.fromkeys(("moq", "pack_size", "min_stock", "fill_rate", "least_service"), 0.0)
     values |= {"lead_time": lead_time, "review_period": review_period, **given}
     order_days = values.pop("order_days", np.zeros((size, 7), bool))
     return Terms(order_days=order_days, **{name: np.broadcast_to(value, size) for name, value in values.items()})

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from forecasting.data.dating import PLAIN_DATES, nearest_grid
-from forecasting.data.reading.ids import named, places_among
+from forecasting.data.reading.ids import but_for_zeros, lost_zeros, named, places_among
 from forecasting.data.reading.source import Reading
 from forecasting.data.records import Records, join_records
 from forecasting.errors import InputError
@@ -18,9 +18,14 @@ OTHER_SIZE = 4
 NARROW = 1 / 3  # of the items that usually sell on a date
 
 
-def merge(stored: Records, new: Records, whole_dates: bool, label: str) -> tuple[Records, list[str]]:
-    """`new` replaces the pairs of item and date that it has a figure for; with `whole_dates`, its dates."""
+def merge(stored: Records, new: Records, whole_dates: bool, all_lines: bool, label: str) -> tuple[Records, list[str]]:
+    """`new` replaces the pairs of item and date that it has a figure for; with `whole_dates`, its dates.
+
+    With `all_lines` it is the sum of all that is known of its dates, so a stored sale that it lacks is gone.
+    """
     kept = stored.on_dates(~np.isin(stored.dates, new.dates)) if whole_dates else stored
+    if all_lines:
+        kept = _without_vanished(kept, new, label)
     both = join_records([kept, new])
     pairs, places = both.pairs(label)
     old, fresh = places[: len(kept)], places[len(kept) :]
@@ -42,7 +47,8 @@ def merge(stored: Records, new: Records, whole_dates: bool, label: str) -> tuple
 
     blank, replaced = np.isnan(new.columns["y"]), is_stored[fresh]
     counts = {
-        "Stored rows on the source's dates, replaced by it": len(stored) - len(kept),
+        "Stored rows on the source's dates, replaced by it": (len(stored) - len(kept)) * whole_dates,
+        "Stored sales that a new export of their day lacks, removed": (len(stored) - len(kept)) * (not whole_dates),
         "Rows added to the stored history": (~replaced).sum(),
         "Stored quantities changed": (replaced & ~blank & (before != new.columns["y"])).sum(),
         "Stored quantities that the source leaves blank, kept": (blank & ~np.isnan(before)).sum(),
@@ -54,6 +60,17 @@ def merge(stored: Records, new: Records, whole_dates: bool, label: str) -> tuple
     if len(added := new.ids[places_among(stored.ids, new.ids) < 0]):
         notes.append(f"New items: {named(added)}.")
     return merged, notes
+
+
+def _without_vanished(stored: Records, totals: Records, label: str) -> Records:
+    gone = np.isin(stored.dates, totals.dates)[stored.steps] & (np.nan_to_num(stored.columns["y"]) != 0)
+    gone[gone] = np.isnan(totals.values_for(stored.select(gone), "y", label))
+    return stored.select(~gone) if gone.any() else stored
+
+
+def dates_changed(stored: Records, new: Records, label: str) -> np.ndarray:
+    sold = new.columns["y"]
+    return np.unique(new.days[~np.isnan(sold) & (np.nan_to_num(stored.values_for(new, "y", label)) != sold)])
 
 
 def _lacking_items(merged: Records, stored: Records, new: Records, dates: np.ndarray) -> np.ndarray:
@@ -107,17 +124,20 @@ def refuse_other_frequency(stored: Records, reading: Reading, overwriting: bool)
 def refuse_other_items(stored: Records, reading: Reading) -> None:
     ids = reading.records.ids
     known = places_among(stored.ids, ids) >= 0
+    absent = stored.ids[places_among(ids, stored.ids) < 0]
+    twins = but_for_zeros(ids[~known], absent)
+    if 2 * len(twins) > (~known).sum() and (len(twins) > 1 or not known.any()):
+        raise InputError(f"{reading.label}: {lost_zeros(twins, 'stored')}")
     advice = "Give another --name if this is another data set, or pass --new-items to add them to this one"
     if known.sum() < LEAST_SHARED * min(len(ids), len(stored.ids)):
         raise InputError(
             f"{reading.label}: its items ({named(ids[~known])}) are not those of the stored history "
             f"({named(stored.ids)}). {advice}."
         )
-    absent = {item.lstrip("0"): item for item in stored.ids[places_among(ids, stored.ids) < 0]}
-    if twins := [item for item in ids[~known] if item.lstrip("0") in absent]:
+    for item, twin in twins.items():
         raise InputError(
-            f"{reading.label}: item {twins[0]!r} may be the stored {absent[twins[0].lstrip('0')]!r}, but for its "
-            "leading zeros. Write it as it is stored, or pass --new-items if it is another item."
+            f"{reading.label}: item {item!r} may be the stored {twin!r}, but for its leading zeros. Write it as it is "
+            "stored, or pass --new-items if it is another item."
         )
 
 

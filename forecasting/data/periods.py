@@ -12,6 +12,7 @@ from forecasting.data.settings import ReadSettings, Weekday
 from forecasting.errors import InputError
 
 BY_LETTER = {"D": DAILY, "W": WEEKLY, "M": MONTHLY}
+CUT_SHORT = "Exported before closing time"
 A_MONDAY = np.datetime64("2024-01-01")
 
 
@@ -40,7 +41,10 @@ def without_days_to_come(
     return records.on_dates(~ahead), [_held("Dated after today, left out", records, ahead)]
 
 
-def to_periods(records: Records, grain: Calendar, settings: ReadSettings, today: np.datetime64, label: str) -> Periods:
+def to_periods(
+    records: Records, grain: Calendar, settings: ReadSettings, today: np.datetime64, label: str, cut_short: np.ndarray
+) -> Periods:
+    """`cut_short` are the dates that were exported before they were over."""
     frequency = BY_LETTER[settings.freq] if settings.freq else grain.frequency
     if frequency is not grain.frequency and grain.frequency is not DAILY:
         raise InputError(
@@ -58,6 +62,15 @@ def to_periods(records: Records, grain: Calendar, settings: ReadSettings, today:
             hint = f" ({way_out[grain.frequency]})" if grain.frequency in way_out else ""
             notes.append(_held(f"Held back, as the {grain.frequency.unit} is not over{hint}", records, unfinished))
             records = _whole(records, ~unfinished, grain.frequency.unit, label)
+    if (short := np.isin(records.dates, cut_short)).any() and not short.all():
+        last = np.logical_and.accumulate(short[::-1])[::-1]
+        if last.any():
+            notes.append(_held(f"{CUT_SHORT}, held back until the rest comes", records, last))
+        if (short & ~last).any():
+            notes.append(_held("Exported only in part, masked", records, short & ~last))
+        masked = {**records.columns, "y": np.where(short[records.steps], np.nan, records.columns["y"])}
+        records = replace(records, columns=masked, partial=np.union1d(records.partial, records.dates[short]))
+        records = records.on_dates(~last)
     if frequency is grain.frequency:
         return Periods(records, replace(grain, start=records.dates[0]), notes, doubt)
 

@@ -91,6 +91,13 @@ class Records:
         steps = np.broadcast_to(narrowed(np.arange(len(self.dates)), len(self.dates)), held.shape)[held]
         return replace(self, series=series, steps=steps, columns={}), cells
 
+    def values_for(self, rows: "Records", name: str, label: str) -> np.ndarray:
+        """Its column `name` at the item and date of each of `rows`; NaN where it has no such row."""
+        pairs, places = join_records([replace(part, columns={}) for part in (rows, self)]).pairs(label)
+        values = np.full(len(pairs), np.nan)
+        values[places[len(rows) :]] = self.columns[name]
+        return values[places[: len(rows)]]
+
     def cells(self, periods: np.ndarray, length: int) -> np.ndarray:
         """`[R]` places in a flat `[N, length]` grid, given each date's period. The limits keep them within int32."""
         cells = np.multiply(self.series, length, dtype=np.int32)

@@ -73,7 +73,8 @@ class Sales:
 
 def read_sales(history: History, settings: ReadSettings, today: date) -> Sales:
     label, known = history.label, history.future.known if history.future else ()
-    by_period = to_periods(history.records, history.grain, settings, np.datetime64(today), label)
+    cut_short = history.transactions.unfinished
+    by_period = to_periods(history.records, history.grain, settings, np.datetime64(today), label, cut_short)
     records, calendar = by_period.records, by_period.calendar
     periods = calendar.periods(records.dates)
     shape = (len(records.ids), int(periods[-1]) + 1)

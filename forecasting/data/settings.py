@@ -47,6 +47,11 @@ class ReadSettings(BaseModel):
         default=None, description="The column of units sold; or several, separated by commas, that are each a product."
     )
     count_lines: bool = Field(default=False, description="Count each line as one unit sold.")
+    add: bool = Field(
+        default=False,
+        description="The source's lines are further sales, such as another till's, added to what is stored for their "
+        "days. The same lines twice count once.",
+    )
     dayfirst: bool | None = Field(
         default=None, description="Whether 01/02/2024 is 1 February, where the dates do not show it."
     )

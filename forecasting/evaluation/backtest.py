@@ -1,7 +1,7 @@
 """One model's trial: fit it, tune its policy, then score its forecasts and orders on later periods."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from forecasting.crew import Crew, Job, attempt
 from forecasting.data.lagged import values_ahead
+from forecasting.data.outliers import without_outliers
 from forecasting.data.panel import SHARD_CELLS, Panel, sample, shards, stable_sample
 from forecasting.evaluation.metrics import error_sums, seasonal_naive_error, summarise
 from forecasting.evaluation.rehearsal import Rehearsal
@@ -82,7 +83,7 @@ class Backtest:
         fit = partial(timed_fit, make, self._training, self.windows.test_start - self.windows.validation_start)
         # Of the tuned items alone, as the job may have to travel.
         places, terms = np.arange(len(self.tuned)), self.terms.select(self.kept[self.tuned])
-        stage = partial(Rehearsal, self.windows, places, self._kept_demand.select(self.tuned), places)
+        stage = partial(Rehearsal, self.windows, places, self._ordinary_demand, places, self._ordinary_demand)
         others = {name: values for member in members for name, values in member.predicted.items()}
         return partial(_rehearsed, fit, stage, self._rehearsed_past, self._tuning_origins, terms, others)
 
@@ -121,7 +122,9 @@ class Backtest:
             return failure
         sums, costs, ordered, kept = map(list, zip(*parts, strict=True))
         metrics = summarise(np.concatenate(sums, axis=1), self.seasonal_error)
-        rehearsal = Rehearsal(self.windows, self.kept, self._kept_demand, self.tuned, fit.rehearsed)
+        rehearsal = Rehearsal(
+            self.windows, self.kept, self._kept_demand, self.tuned, self._ordinary_demand, fit.rehearsed
+        )
         results = (rehearsal, fit.policy, Costs.join(costs), np.concatenate(ordered))
         return Trial(fit.model, fit.training, fit.seconds, Forecast.join(kept), metrics, *results)
 
@@ -136,6 +139,13 @@ class Backtest:
     @cached_property
     def _kept_demand(self) -> Demand:
         return Demand.of(self.panel.select(self.kept), self.windows.policy_start)
+
+    @cached_property
+    def _ordinary_demand(self) -> Demand:
+        """Of the tuned items. Before the test window, it is as it was known then."""
+        panel, test_start = self.panel.select(self.kept[self.tuned]), self.windows.test_start
+        parts = without_outliers(panel.before(test_start)).sales, without_outliers(panel).sales[:, test_start:]
+        return Demand.of(replace(panel, sales=np.hstack(parts)), self.windows.policy_start)
 
 
 def _rehearsed(

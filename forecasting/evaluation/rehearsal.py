@@ -21,11 +21,12 @@ class Rehearsal:
     items: np.ndarray  # those whose backtest is kept, among the panel's
     demand: Demand  # theirs
     tuned: np.ndarray  # the fewer that tuning simulates, among those
+    ordinary: Demand  # theirs without bulk sales, which no policy should stock for
     forecast: Forecast  # theirs, from origins before the test window
 
     def policy_before(self, terms: Terms) -> Policy:
         """For the backtest: tuned on nothing from the test window."""
-        past, terms = self.demand.select(self.tuned).before(self.windows.test_start), self._tuned(terms)
+        past, terms = self.ordinary.before(self.windows.test_start), self._tuned(terms)
         correlation = error_correlation(past, self.forecast.since(self.windows.validation_start), terms)
         return self._tune(past, self.forecast, terms, correlation)
 
@@ -36,7 +37,7 @@ class Rehearsal:
         sample, though, so they give the correlation.
         """
         correlation = error_correlation(self.demand, backtest, terms.select(self.items))
-        return self._tune(self.demand.select(self.tuned), recent, self._tuned(terms), correlation)
+        return self._tune(self.ordinary, recent, self._tuned(terms), correlation)
 
     def replay(self, terms: Terms) -> Replay:
         """The test window."""

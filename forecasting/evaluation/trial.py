@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from forecasting.crew import LOCAL, Crew, side_by_side
+from forecasting.data.outliers import without_outliers
 from forecasting.data.panel import Panel
 from forecasting.models.base import Forecaster, Predicted, Training
 from forecasting.models.forecast import Forecast
@@ -59,7 +60,7 @@ class Fit:
 
 def timed_fit(make: Callable[[], Forecaster], past: Panel, validation: int) -> Fit:
     model, started = make(), time.perf_counter()
-    return Fit(model, model.fit(past, validation), time.perf_counter() - started)
+    return Fit(model, model.fit(without_outliers(past), validation), time.perf_counter() - started)
 
 
 def forecast_in_shards(model: Forecaster, panel: Panel, origins: np.ndarray, crew: Crew = LOCAL) -> Forecast:
@@ -80,7 +81,7 @@ def forecasts_of(models: dict[str, Forecaster], panel: Panel, origins: np.ndarra
 
 def updated(model: Forecaster, past: Panel) -> Forecaster:
     model = deepcopy(model)
-    model.update(past)
+    model.update(without_outliers(past))
     return model
 
 
@@ -88,7 +89,7 @@ def timed_refresh(make: Callable[[], Forecaster], past: Panel | None, cards: dic
     """A stored model learns a little from `past`, if there is one. Its training is the one on its card."""
     model, started = make(), time.perf_counter()
     if past:
-        model.refresh(past)
+        model.refresh(without_outliers(past))
     card = cards[model.name]
     training = Training(card["parameters"], {name: dict(points) for name, points in card.get("curves", {}).items()})
     return Fit(model, training, time.perf_counter() - started)

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any
 
 from forecasting.data.lagged import values_ahead
+from forecasting.data.outliers import without_outliers
 from forecasting.evaluation.metrics import error_sums, weighted_quantile_loss
 from forecasting.models.registry import ARCHITECTURES, create_model
 from forecasting.task import Task
@@ -52,7 +53,7 @@ def tune(task: Task) -> Tuning:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     panel, windows, horizon, seed = task.panel, task.windows, task.horizon, task.settings.seed
     deadline = time.monotonic() + task.settings.tune_seconds
-    training = panel.before(windows.validation_start, horizon)
+    training = without_outliers(panel.before(windows.validation_start, horizon))
     scored = panel.before(windows.test_start, horizon).select(panel.sample(SCORED_SERIES))
     origins = windows.rolling(windows.validation_start, windows.test_start)
     actual = values_ahead(scored, origins, horizon)

@@ -10,7 +10,7 @@ from forecasting.inventory.terms import Terms
 
 TEST_REVIEWS = 8
 VALIDATION_REVIEWS = 4
-POLICY_REVIEWS = (24, 104)  # the fewest and the most; between them, a year
+POLICY_REVIEWS = (24, 104)  # after the lead time, the fewest and the most; between them, a year
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def plan_windows(panel: Panel, horizon: int, terms: Terms, split: str | None, so
                 "lead time + review period, and training needs two. Give another --split."
             )
     test_start, validation = length - test, max(validation, 1)
-    tuning = min(int(np.clip(panel.frequency.year, *np.multiply(POLICY_REVIEWS, review_period))), test_start * 3 // 4)
+    tuning = int(np.clip(panel.frequency.year, *(lead_time + np.multiply(POLICY_REVIEWS, review_period))))
+    tuning = min(tuning, test_start * 3 // 4)
     tuning = max(whole_spacings(tuning), validation)
     windows = Windows(test_start - tuning, test_start - validation, test_start, length, spacing)
 

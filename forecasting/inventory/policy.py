@@ -11,6 +11,8 @@ from forecasting.inventory.stakes import periods_followed, weigh
 from forecasting.inventory.terms import Terms
 from forecasting.models.forecast import Forecast
 
+LEAST_WEIGHT = 0.25
+
 
 class Paths(NamedTuple):
     demand: np.ndarray  # [P, N, S], from the period of the order
@@ -29,6 +31,8 @@ class Policy:
     discount: float = 0.0  # per review period, on holding a spare unit beyond its own
     stockout_weight: float = 1.0
     allowance: float = 1.0  # how much of the shortfall that a target fill rate permits is planned for
+    serves_all: bool = False  # whether the least service of items with guessed costs is planned for too
+    safety: float = 1.0  # on demand above its mean, where even the least allowance falls short
 
     def paths(self, forecast: Forecast, period: int, terms: Terms, samples: int, elapsed: float = 0) -> Paths:
         periods = int(periods_followed(terms).max())
@@ -38,6 +42,21 @@ class Policy:
     def order(self, paths: Paths, stock: Stock, terms: Terms) -> np.ndarray:
         """`[N]` quantities."""
         return self._size(paths, stock, terms, lost_until=terms.lead_time * ~terms.backorders)
+
+    def top_up(self, paths: Paths, stock: Stock, terms: Terms, sold: np.ndarray) -> np.ndarray:
+        """Between reviews, only what has `sold` since the last order, unless the stock is then clearly too low.
+
+        Costs are flat near the best order, and a forecast's tail moves from night to night. Following each rise,
+        when no fall can be followed, would only pile up stock.
+        """
+        quantity = self.order(paths, stock, terms)
+        if len(items := np.flatnonzero(sold < quantity)):
+            own, own_terms = Paths(paths.demand[:, items], paths.whole_units[items]), terms.select(items)
+            relaxed = replace(self, stockout_weight=self.stockout_weight * LEAST_WEIGHT)
+            below, above = lots_around(sold[items], own_terms, own.whole_units)
+            replacing = np.where(above - sold[items] <= sold[items] - below, above, below)
+            quantity[items] = np.clip(replacing, relaxed.order(own, stock.select(items), own_terms), quantity[items])
+        return quantity
 
     def target_stock(self, paths: Paths, terms: Terms) -> np.ndarray:
         """`[N]`: the stock, on hand and on order, that sees an item through lead time and review period."""
@@ -49,8 +68,11 @@ class Policy:
         weighted = replace(terms, stockout_cost=terms.stockout_cost * self.stockout_weight)
         stakes = weigh(paths.demand, stock, weighted, self.discount, lost_until)
         quantity, least = cheapest_lot(stakes, terms, paths.whole_units), np.zeros(len(terms))
-        if len(items := np.flatnonzero(terms.fill_rate)):
-            least[items] = stakes.select(items).to_serve(1 - self.allowance * (1 - terms.fill_rate[items]))
+        target = np.maximum(terms.fill_rate, terms.least_service * self.serves_all)
+        if len(items := np.flatnonzero(target)):
+            # Beside a stock-out cost the target is a floor for each item, which others' service cannot make up for.
+            allowance = np.where(terms.priced & (terms.fill_rate > 0), min(self.allowance, 1), self.allowance)
+            least[items] = stakes.select(items).to_serve((1 - allowance * (1 - target))[items], self.safety)
         if len(items := np.flatnonzero(terms.min_stock)):
             on_display = np.quantile(stakes.needs[stakes.last, items], 0.5, axis=1, method="higher")
             least[items] = np.maximum(least[items], on_display + terms.min_stock[items])

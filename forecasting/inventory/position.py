@@ -1,29 +1,40 @@
 """Each item's terms and stock on the day of the order, from what the user gave and the defaults."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from forecasting.data.calendar import DAILY
 from forecasting.inventory.clock import Clock
+from forecasting.inventory.defaults import cost_terms, describe_defaults, least_service
+from forecasting.inventory.past_sales import PastSales
 from forecasting.inventory.simulator import Stock
 from forecasting.inventory.terms import NEVER, Terms
 
-DEFAULT_STOCKOUT_COST = 1.0
-DEFAULT_HOLDING_SHARE = 0.2  # of the stock-out cost, per review period
+# An item's flags: why its order is held for review, why it is only a preview, and what else a buyer should know.
+HOLD, STALE, NOTE = FLAGS = ("hold", "stale", "note")
+DAYS_AWAITED = 7  # after its due date, or its lead time if that is longer
 
 
 @dataclass(frozen=True)
 class Inventory:
-    # A row per item: its figures, NaN where not given; `supplier`; and `order_days`, a bit per weekday.
+    # A row per item: its figures, NaN where not given; `supplier`; `order_days`, a bit per weekday; and its FLAGS.
     given: pd.DataFrame
     attributes: pd.DataFrame  # the items' other columns, as text
     open_orders: pd.DataFrame  # series, due, quantity
     clock: Clock
+    past: PastSales
+    unsold: pd.DataFrame  # what is in stock or on order, but not in the sales: unique_id, on_hand, on_order and more
     doubt: str | None = None  # why no order may be sent, if so
+
+    def flagged(self, flag: str, items: np.ndarray, texts: Any) -> "Inventory":
+        """With a further sentence for these items: one for all, or one for each."""
+        column = self.given[flag].to_numpy(object, copy=True)
+        column[items] = column[items] + " " + np.asarray(texts, object)
+        return replace(self, given=self.given.assign(**{flag: pd.Series(column, dtype=str).str.strip()}))
 
     @cached_property
     def terms(self) -> Terms:
@@ -31,22 +42,16 @@ class Inventory:
         frequency = calendar.frequency
         order_days = self._is_order_day(calendar.start) & (frequency is DAILY)
         review_period = given["review_period"].fillna(frequency.review_period).to_numpy(np.int64)
-        review_period = np.where(order_days.any(axis=1), -(-review_period // 7) * 7, review_period)
-        stockout_cost = given["stockout_cost"].fillna(DEFAULT_STOCKOUT_COST)
-        between_orders = review_period / np.maximum(order_days.sum(axis=1), 1)
         return Terms(
             lead_time=given["lead_time"].fillna(frequency.lead_time).to_numpy(np.int64),
-            review_period=review_period,
+            review_period=np.where(order_days.any(axis=1), -(-review_period // 7) * 7, review_period),
             order_days=order_days,
-            holding_cost=given["holding_cost"]
-            .fillna(DEFAULT_HOLDING_SHARE * stockout_cost / between_orders)
-            .to_numpy(),
-            stockout_cost=stockout_cost.to_numpy(),
             backorders=(given["backorders"] == 1).to_numpy(),
             shelf_life=given["shelf_life"].fillna(NEVER).clip(upper=NEVER).to_numpy(np.int64),
-            waste_cost=self._given_waste_cost.fillna(stockout_cost).to_numpy(),
+            least_service=least_service(given).to_numpy(),
             priced=(given["stockout_cost"].notna() | given["fill_rate"].isna()).to_numpy(),
             active=(given["active"] != 0).to_numpy(),
+            **cost_terms(given, frequency),
             **{name: given[name].fillna(0).to_numpy() for name in ("moq", "pack_size", "min_stock", "fill_rate")},
         )
 
@@ -69,18 +74,35 @@ class Inventory:
 
     @property
     def on_order(self) -> np.ndarray:
-        return self._by_item(self.open_orders)
+        return self._by_item(~self._has_lapsed)
 
     @property
     def overdue(self) -> np.ndarray:
-        return self._by_item(self.open_orders[self.open_orders["due"] < self.clock.as_of])
+        return self._by_item(self._days_late > 0)
+
+    @property
+    def lapsed(self) -> np.ndarray:
+        """Overdue for so long that it no longer counts as coming."""
+        return self._by_item(self._has_lapsed)
+
+    @property
+    def sold_since_order(self) -> np.ndarray:
+        """`[N]`, where an open order was placed less than a review period ago; elsewhere infinite."""
+        terms, clock, series = self.terms, self.clock, self.open_orders["series"].to_numpy()
+        due = clock.calendar.periods(self.open_orders["due"].to_numpy()) - clock.period
+        ago, latest = terms.lead_time[series] - due, np.full(len(terms), NEVER)
+        placed = (ago >= 0) & (self.open_orders["quantity"].to_numpy() > 0)
+        np.minimum.at(latest, series[placed], ago[placed])
+        is_recent = (latest < terms.review_period) & ~terms.order_days.any(axis=1)
+        return np.where(is_recent, self.past.in_last(latest), np.inf)
 
     def stock(self, periods: int) -> Stock:
-        """An overdue order arrives at once. Stock on hand is as old as the last regular delivery."""
+        """An overdue order comes no sooner than a new one. Stock on hand is as old as the last regular delivery."""
         terms, on_hand = self.next_order, self.given["on_hand"].fillna(0).to_numpy()
-        arrivals = np.zeros((len(terms), periods + 1))
+        arrivals, series = np.zeros((len(terms), periods + 1)), self.open_orders["series"].to_numpy()
         due = np.searchsorted(self.clock.days(np.arange(1, periods + 1)), self.open_orders["due"], side="right")
-        np.add.at(arrivals, (self.open_orders["series"], due), self.open_orders["quantity"])
+        due = np.where(self._days_late > 0, terms.lead_time[series].clip(1, periods), due)
+        np.add.at(arrivals, (series, due), self.open_orders["quantity"] * ~self._has_lapsed)
         age = np.minimum(terms.review_period - terms.lead_time % terms.review_period, terms.shelf_life - 1)
         received = on_hand.clip(min=0)[:, None] * (np.arange(age.max() + 1, 0, -1) == np.maximum(age, 1)[:, None])
         return Stock(on_hand, received, arrivals[:, :periods])
@@ -88,43 +110,25 @@ class Inventory:
     @property
     def costs_given(self) -> bool:
         """For any item."""
-        return bool(self.given[["holding_cost", "stockout_cost"]].notna().any(axis=None))
+        given = self.given.notna()
+        return bool((given["holding_cost"] | given["stockout_cost"] | (given["price"] & given["unit_cost"])).any())
 
     @property
     def default_costs(self) -> str | None:
-        """Says which costs are defaults, if any are."""
-        missing = self.given.isna()
-        parts = [
-            what + ("" if default.all() else f" for {default.sum():,} item{'s' * int(default.sum() > 1)}")
-            for what, default in (
-                (f"{DEFAULT_STOCKOUT_COST:g} per lost unit", missing["stockout_cost"]),
-                ("a fifth of a lost unit's cost per unit held for a review period", missing["holding_cost"]),
-                ("a lost unit's cost per unit that expires", self._given_waste_cost.isna() & self.terms.perishable),
-            )
-            if default.any()
-        ]
-        return f"Default costs: {'; '.join(parts)}." if parts else None
-
-    def fingerprint(self, ids: np.ndarray) -> str | None:
-        """A digest of the stock and open orders, whatever the files' layout; None if no stock was given."""
-        counted = self.given["on_hand"].notna().to_numpy()
-        orders = self.open_orders.groupby(["series", "due"])["quantity"].sum().reset_index()
-        figures = (
-            ids[counted],
-            self.given["on_hand"][counted],
-            ids[orders["series"]],
-            orders["due"],
-            orders["quantity"],
-        )
-        return hashlib.sha256(repr([part.tolist() for part in figures]).encode()).hexdigest() if counted.any() else None
+        return describe_defaults(self.given)
 
     @property
-    def _given_waste_cost(self) -> pd.Series:
-        """A unit cost stands in, unless it would be weighed against a default stock-out cost of 1."""
-        return self.given["waste_cost"].fillna(self.given["unit_cost"].where(self.given["stockout_cost"].notna()))
+    def _days_late(self) -> np.ndarray:
+        return (self.clock.as_of - self.open_orders["due"].to_numpy("datetime64[D]")).astype(np.int64)
 
-    def _by_item(self, orders: pd.DataFrame) -> np.ndarray:
-        return np.bincount(orders["series"], orders["quantity"], len(self.given)).astype(np.float64)
+    @property
+    def _has_lapsed(self) -> np.ndarray:
+        lead_days = self.terms.lead_time[self.open_orders["series"]] * self.clock.calendar.frequency.days
+        return self._days_late > np.maximum(lead_days, DAYS_AWAITED)
+
+    def _by_item(self, orders: np.ndarray) -> np.ndarray:
+        quantities = self.open_orders["quantity"] * orders
+        return np.bincount(self.open_orders["series"], quantities, len(self.given)).astype(np.float64)
 
     def _is_order_day(self, first: np.datetime64) -> np.ndarray:
         """`[N, 7]`, for the week from `first`."""

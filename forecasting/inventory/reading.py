@@ -13,13 +13,17 @@ from forecasting.data.reading.ids import named
 from forecasting.data.reading.table import Table
 from forecasting.errors import InputError
 from forecasting.inventory.clock import Clock
-from forecasting.inventory.position import Inventory
+from forecasting.inventory.odd_rows import Rows, read_rows
+from forecasting.inventory.orders import NAME_COLUMNS
+from forecasting.inventory.past_sales import PastSales
+from forecasting.inventory.position import FLAGS, HOLD, NOTE, Inventory
 from forecasting.inventory.settings import ALL_SUPPLIERS, DURATION, SHORTEST, TermSettings, order_weekdays
 from forecasting.settings import Settings
 
-FLAGS = ("backorders", "active")
-AMOUNTS = ("holding_cost", "stockout_cost", "waste_cost", "unit_cost", "moq", "pack_size", "min_stock")
-FIGURES = ("on_hand", *SHORTEST, *AMOUNTS, "fill_rate", *FLAGS)
+SWITCHES, SHARES = ("backorders", "active"), ("fill_rate", "holding_rate")
+AMOUNTS = ("holding_cost", "stockout_cost", "waste_cost", "unit_cost", "price", "moq", "pack_size", "min_stock")
+FIGURES = ("on_hand", *SHORTEST, *AMOUNTS, *SHARES, *SWITCHES)
+NO_ORDERS = pd.DataFrame({"due": np.zeros(0, "datetime64[ms]"), "quantity": np.zeros(0)})
 
 
 def read_inventory(
@@ -27,34 +31,51 @@ def read_inventory(
 ) -> tuple[Inventory, list[str]]:
     """With notes on what was assumed. Each item has its own figure where `items` has one, else the setting's."""
     notes = [note for table in (items, open_orders) if table is not None for note in table.notes]
-    own = read_items(panel.ids, panel.frequency, items, notes)
+    listed = read_items(panel.ids, panel.frequency, items, notes)
+    coming = Rows(NO_ORDERS, NO_ORDERS, [])
+    if open_orders is not None:
+        open_orders.require("unique_id", "due", "quantity")
+        coming = read_rows(panel.ids, open_orders, _open_orders, listed.unknown.index.to_numpy(object))
+    own = listed.known.reindex(range(len(panel)))
     given = own.reindex(columns=list(FIGURES)).fillna(figures_for_all(settings, panel.frequency, notes))
     suppliers = own.get("supplier", pd.Series(index=own.index, dtype=str))
     suppliers = suppliers.replace("", None).fillna(settings.supplier or "").astype(str)
     given["supplier"] = suppliers.groupby(suppliers.str.casefold()).transform("first")
     given["order_days"] = _order_days(given["supplier"], settings)
     inventory = Inventory(
-        given,
+        given.assign(**dict.fromkeys(FLAGS, "")),
         own.drop(columns=[*FIGURES, "supplier"], errors="ignore"),
-        _read_open_orders(panel.ids, open_orders),
+        coming.known.rename_axis("series").reset_index().astype({"series": np.int64}),
         Clock.set(panel.calendar, panel.length, settings.order_day, today),
+        PastSales.unknown(len(panel)),
+        _unsold(listed.unknown, coming.unknown, given["supplier"]),
     )
-    refuse_conflicts(inventory, panel.ids, items)
-    inventory = replace(inventory, doubt=inventory.clock.doubt())
+    inventory = checked(
+        replace(inventory, doubt=inventory.clock.doubt()), panel.ids, [*listed.faults, *coming.faults], notes
+    )
     return inventory, list(dict.fromkeys([*notes, *_notes(panel, inventory, "on_hand" in own)]))
 
 
-def refuse_conflicts(inventory: Inventory, ids: np.ndarray, items: Table | None) -> None:
-    """Figures that are each possible, but not together."""
-    terms = inventory.terms
-    if items is not None and "on_hand" in items:
-        owed = (inventory.given["on_hand"].to_numpy() < 0) & ~terms.backorders
-        items.refuse(owed[items.series_in(ids)], "on_hand", "is negative, which stock can be only with backorders")
+def checked(inventory: Inventory, ids: np.ndarray, faults: list[tuple[int, str]], notes: list[str]) -> Inventory:
+    """With the items of odd rows held, and no count below zero. Terms that cannot hold together are refused."""
+    terms, on_hand = inventory.terms, inventory.given["on_hand"]
     if (unclear := (terms.review_period > 7) & (terms.order_days.sum(axis=1) > 1)).any():
         raise InputError(
             f"--order-days: a review period over 7 days needs a single order day, but {named(ids[unclear])} "
             "would have several."
         )
+    if faults:
+        notes.append(f"Rows that cannot be used: {len(faults):,}. {' '.join(fault for _, fault in faults[:3])}")
+        held = {item: fault for item, fault in faults if item >= 0}
+        inventory = inventory.flagged(HOLD, np.array(list(held), np.intp), list(held.values()))
+    if (negative := (on_hand < 0).to_numpy() & ~terms.backorders).any():
+        notes.append(f"Items with a negative count, taken as zero: {named(ids[negative])}.")
+        said = [
+            f"Its count is negative ({count:g}), and is taken as zero: count it again." for count in on_hand[negative]
+        ]
+        inventory = inventory.flagged(NOTE, negative, said)
+        inventory = replace(inventory, given=inventory.given.assign(on_hand=on_hand.mask(negative, 0)))
+    return inventory
 
 
 def figures_for_all(settings: TermSettings, frequency: Frequency, notes: list[str]) -> dict[str, float]:
@@ -65,16 +86,18 @@ def figures_for_all(settings: TermSettings, frequency: Frequency, notes: list[st
     return {name: float(value) for name, value in values.items()}
 
 
-def read_items(ids: np.ndarray, frequency: Frequency, items: Table | None, notes: list[str]) -> pd.DataFrame:
-    """A row per series, with nothing where the item has no row or a blank."""
+def read_items(ids: np.ndarray, frequency: Frequency, items: Table | None, notes: list[str]) -> Rows:
     if items is None:
-        return pd.DataFrame(index=range(len(ids)))
-    series = _series_of(ids, items)
-    items.refuse(pd.Index(series).duplicated(), "unique_id", "is listed twice")
+        return Rows(pd.DataFrame(), pd.DataFrame(), [])
     if "order_days" in items:
         raise InputError(f"{items.label}: order days are set per supplier, with --order-days. Remove the column.")
-    columns = {name: _item_column(items, name, frequency, notes) for name in items.frame.columns.drop("unique_id")}
-    return pd.DataFrame(columns, series).reindex(range(len(ids)))
+
+    def terms(rows: Table) -> pd.DataFrame:
+        rows.refuse(pd.Index(rows.ids().codes).duplicated(), "unique_id", "is listed twice")
+        names = rows.frame.columns.drop("unique_id")
+        return pd.DataFrame({name: _item_column(rows, name, frequency, notes) for name in names}, range(len(rows)))
+
+    return read_rows(ids, items, terms)
 
 
 def _item_column(items: Table, name: str, frequency: Frequency, notes: list[str]) -> np.ndarray:
@@ -82,10 +105,10 @@ def _item_column(items: Table, name: str, frequency: Frequency, notes: list[str]
         return _durations(items, name, frequency, notes)
     if name not in FIGURES:
         return items.texts(name)
-    if name == "fill_rate":
+    if name in SHARES:
         return _shares(items, name)
-    values = items.numbers(name, blank_ok=True, flags_ok=name in FLAGS)
-    if name in FLAGS:
+    values = items.numbers(name, blank_ok=True, flags_ok=name in SWITCHES)
+    if name in SWITCHES:
         items.refuse(~np.isin(np.nan_to_num(values), (0, 1)), name, "is not true or false")
     if name in AMOUNTS:
         items.refuse(values < 0, name, "is negative")
@@ -129,12 +152,6 @@ def _too_perishable(frequency: Frequency) -> str:
     return f"is under a {frequency.unit}, and sales by the {frequency.unit} cannot say what sells in that time"
 
 
-def _series_of(ids: np.ndarray, table: Table) -> np.ndarray:
-    series = table.series_in(ids)
-    table.refuse(series < 0, "unique_id", "matches no item in the sales")
-    return series
-
-
 def _order_days(suppliers: pd.Series, settings: Settings) -> np.ndarray:
     bits = {name: sum(1 << day for day in days) for name, days in order_weekdays(settings.order_days or {}).items()}
     marked = np.full(len(suppliers), bits.pop(ALL_SUPPLIERS, 0))
@@ -147,20 +164,22 @@ def _order_days(suppliers: pd.Series, settings: Settings) -> np.ndarray:
     return marked
 
 
-def _read_open_orders(ids: np.ndarray, orders: Table | None) -> pd.DataFrame:
-    series, due, quantity = np.zeros(0, np.intp), np.zeros(0, "datetime64[D]"), np.zeros(0)
-    if orders is not None:
-        orders.require("unique_id", "due", "quantity")
-        series, due, quantity = (
-            _series_of(ids, orders),
-            orders.days("due", on_calendar=False),
-            orders.numbers("quantity"),
-        )
-        orders.refuse(quantity < 0, "quantity", "is negative")
-        lines = orders.frame.assign(unique_id=series, due=due, quantity=quantity)
-        cause = "repeats an earlier row. If both orders are real, add them up or give each an order number"
-        orders.refuse(lines.duplicated().to_numpy() & (quantity > 0), "unique_id", cause)
-    return pd.DataFrame({"series": series.astype(np.int64), "due": due.astype("datetime64[ms]"), "quantity": quantity})
+def _open_orders(orders: Table) -> pd.DataFrame:
+    due, quantity = orders.days("due", on_calendar=False), orders.numbers("quantity")
+    orders.refuse(quantity < 0, "quantity", "is negative")
+    lines = orders.frame.assign(unique_id=orders.ids().codes, due=due, quantity=quantity)
+    cause = "repeats an earlier row. If both orders are real, add them up or give each an order number"
+    orders.refuse(lines.duplicated().to_numpy() & (quantity > 0), "unique_id", cause)
+    return pd.DataFrame({"due": due.astype("datetime64[ms]"), "quantity": quantity})
+
+
+def _unsold(listed: pd.DataFrame, coming: pd.DataFrame, suppliers: pd.Series) -> pd.DataFrame:
+    on_order = coming["quantity"].groupby(level=0).sum().rename("on_order")
+    unsold = listed.filter(["on_hand", "supplier", "unit_cost", *NAME_COLUMNS]).join(on_order, how="outer")
+    if "supplier" in unsold:
+        spellings = {name.casefold(): name for name in suppliers.unique()}
+        unsold["supplier"] = [spellings.get(name.casefold(), name) for name in unsold["supplier"].fillna("")]
+    return unsold.fillna({"on_order": 0}).rename_axis("unique_id").reset_index().astype({"unique_id": str})
 
 
 def _notes(panel: Panel, inventory: Inventory, stock_listed: bool) -> list[str]:
@@ -169,7 +188,11 @@ def _notes(panel: Panel, inventory: Inventory, stock_listed: bool) -> list[str]:
         "Items with no on_hand figure, given a target stock and no order": (
             given["on_hand"].isna() & terms.active & stock_listed
         ),
-        f"Items with an overdue open order, taken to arrive on {clock.as_of}": inventory.overdue > 0,
+        "Items with an overdue open order, which may not come in time": inventory.overdue > inventory.lapsed,
+        "Items with an overdue open order that is too late to count": inventory.lapsed > 0,
+        "Items whose price is not above their unit cost, so that a lost sale is given a default cost": (
+            (given["price"] <= given["unit_cost"]) & given["stockout_cost"].isna()
+        ),
         "Items that expire before their next order arrives, and so will run out": (
             terms.shelf_life < inventory.next_order.review_period
         ),
@@ -180,6 +203,8 @@ def _notes(panel: Panel, inventory: Inventory, stock_listed: bool) -> list[str]:
         "Delisted items, never ordered and left out of the costs": ~terms.active,
     }
     notes = [f"{case}: {named(panel.ids[np.asarray(items)])}." for case, items in cases.items() if items.any()]
+    if len(unsold := inventory.unsold["unique_id"].to_numpy(object)):
+        notes.append(f"Items that are listed or on order, but have no sales: {named(unsold)}.")
     if clock.as_of > clock.last_sales + 1:
         notes.append(f"{clock.describe_gap()} Demand in between is taken to be gone from it already.")
     return notes

@@ -102,8 +102,10 @@ class Replay:
 
     def service_curve(self, policy: Policy, forecast: Forecast, weights: Sequence[float]) -> list[list[Costs]]:
         """The policy's costs and usual practice's, had stock-outs been feared `weights` times as much."""
-        by_cost = replace(self.terms, fill_rate=np.zeros(len(self.terms)), priced=np.ones(len(self.terms), bool))
+        by_cost = replace(self.terms, fill_rate=0 * self.terms.fill_rate, priced=np.ones(len(self.terms), bool))
         replay = Replay(self.past, by_cost, self.start)
-        policies = [replace(policy, stockout_weight=policy.stockout_weight * weight) for weight in weights]
+        policies = [
+            replace(policy, stockout_weight=policy.stockout_weight * weight, serves_all=False) for weight in weights
+        ]
         usual = [replay.costs(replay.ledger(replay.usual_practice(weight))) for weight in weights]
         return [replay.compare(policies, forecast), usual]

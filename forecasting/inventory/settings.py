@@ -27,11 +27,18 @@ class TermSettings(BaseModel):
     )
     holding_cost: Amount | None = Field(
         None,
-        description="Per unit left at a period's end. Default: a fifth of the stock-out cost per review period.",
+        description="Per unit left at a period's end. Default: the holding rate on the unit cost.",
+    )
+    holding_rate: float | None = Field(
+        None, gt=0, le=5, description="What a year on the shelf costs, as a share of the unit cost. Default: 0.25."
     )
     stockout_cost: Amount | None = Field(
-        None, description="Per unit of demand not served; with backorders, per unit and period owed. Default: 1."
+        None,
+        description="Per unit of demand not served; with backorders, per unit and period owed. Default: the price less "
+        "the unit cost.",
     )
+    unit_cost: Amount | None = Field(None, description="The price paid per unit. Default: half the selling price.")
+    price: Amount | None = Field(None, description="The selling price per unit. Default: twice the unit cost.")
     fill_rate: float | None = Field(
         None, gt=0, lt=1, description="The share of demand to serve from stock, such as 0.95. Needs no stock-out cost."
     )
@@ -44,14 +51,19 @@ class TermSettings(BaseModel):
     )
     waste_cost: Amount | None = Field(
         None,
-        description="Per unit that expires. Default: the unit cost where costs are given, else the stock-out cost.",
+        description="Per unit that expires. Default: the unit cost.",
     )
     items: Address | None = Field(
         None,
         repr=False,
-        description="A file of items and any of on_hand, supplier, unit_cost, active and the terms above, per "
+        description="A file of items and any of on_hand, supplier, active and the terms above, per "
         "item. Other columns, such as category or store, are attributes.",
     )
+
+    @field_validator("holding_rate", "fill_rate", mode="before")
+    @classmethod
+    def _percentage(cls, share: Any) -> Any:
+        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
     @field_validator(*SHORTEST, mode="before")
     @classmethod

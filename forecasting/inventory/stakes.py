@@ -60,17 +60,21 @@ class Stakes:
         needs *= needs <= high
         return needs.max(axis=0).max(axis=0).clip(min=0).astype(np.float64)
 
-    def to_serve(self, share: np.ndarray) -> np.ndarray:
+    def to_serve(self, share: np.ndarray, safety: float = 1) -> np.ndarray:
         """`[N]`: the least that is expected to serve this share of the review period's demand from stock.
 
         Customers who are still waiting at the arrival come first, however little else is wanted.
         """
-        need, allowed = self.needs[self.last], (1 - share) * self.demand.mean(axis=1)
+        need, demand = (
+            values + (safety - 1) * np.maximum(values - values.mean(axis=1, keepdims=True), 0)
+            for values in (self.needs[self.last], self.demand)
+        )
+        allowed = (1 - share) * demand.mean(axis=1)
 
         def enough(quantity: np.ndarray) -> np.ndarray:
-            return np.clip(need - quantity[:, None], 0, self.demand).mean(axis=1) <= allowed * (1 + 1e-5)
+            return np.clip(need - quantity[:, None], 0, demand).mean(axis=1) <= allowed * (1 + 1e-5)
 
-        owed = (need - self.demand).min(axis=1)
+        owed = (self.needs[self.last] - self.demand).min(axis=1)
         return np.maximum(_least(enough, need.max(axis=1), 2 * HALVINGS), owed).astype(np.float64)
 
 

@@ -24,6 +24,7 @@ class Terms:
     pack_size: np.ndarray
     min_stock: np.ndarray
     fill_rate: np.ndarray
+    least_service: np.ndarray  # the share of demand that the safety stock is raised for, where the costs are a guess
     priced: np.ndarray  # whether costs size the order; if not, the fill rate alone does
     active: np.ndarray
 
@@ -38,6 +39,11 @@ class Terms:
     @property
     def perishable(self) -> np.ndarray:
         return self.shelf_life < NEVER
+
+    @property
+    def promised(self) -> np.ndarray:
+        """The share of demand to serve. None can be promised for what expires before the next order."""
+        return np.maximum(self.fill_rate, self.least_service) * (self.shelf_life >= self.review_period) * self.active
 
     @property
     def served(self) -> np.ndarray:

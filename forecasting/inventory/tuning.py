@@ -1,10 +1,13 @@
 """Setting the policy by simulating the recent past."""
 
+from bisect import bisect_left
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from forecasting.evaluation.significance import clearly_dearer
+from forecasting.inventory.costs import Costs
 from forecasting.inventory.demand import Demand
 from forecasting.inventory.policy import Policy
 from forecasting.inventory.replay import Replay
@@ -14,7 +17,10 @@ from forecasting.models.forecast import Q10, Q90, Forecast
 # Discount and stock-out weight, from the most stock to the least.
 LADDER = ((0.0, 1.0), (0.35, 1.0), (0.7, 1.0), (1.0, 1.0), (1.0, 0.7))
 TEXTBOOK, USUALLY_BEST = 0, 2
-ALLOWANCES = (1.0, 0.75, 0.5, 0.25)
+RUNGS = 31  # of allowances above 1
+ALLOWANCES = (1.0, 0.92, 0.85, 0.77, 0.7, 0.6, 0.5, 0.4, 0.25)
+SAFETIES = (1.15, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0)
+ON_TARGET, OUT_OF_REACH = 0.01, 0.025
 WINDOWS = 5
 WORTHWHILE = 0.005  # of the cost, for each rung away from the usual one
 
@@ -22,16 +28,35 @@ WORTHWHILE = 0.005  # of the cost, for each rung away from the usual one
 def tune_policy(replay: Replay, forecast: Forecast, correlation: float) -> Policy:
     policy, terms = Policy(correlation), replay.terms
     if (terms.priced & terms.active).any():
-        policy = _cheapest(replay, forecast, policy)
-    if (promised := terms.fill_rate * (terms.shelf_life >= terms.review_period)).any():
-        rivals = [replace(policy, allowance=allowance) for allowance in ALLOWANCES]
-        tried = zip(rivals, replay.compare(rivals, forecast), strict=True)
-        kept = (rival for rival, costs in tried if costs.sold[promised > 0].sum() >= costs.demand @ promised)
-        policy = next(kept, rivals[-1])
-    return policy
+        policy, costs = _cheapest(replay, forecast, policy)
+        guessed = terms.promised * (terms.fill_rate == 0)
+        policy = replace(policy, serves_all=bool(costs.sold[guessed > 0].sum() < costs.demand @ guessed))
+    promised = terms.promised * ((terms.fill_rate > 0) | policy.serves_all)
+    return _serving(replay, forecast, policy, promised) if promised.any() else policy
 
 
-def _cheapest(replay: Replay, forecast: Forecast, policy: Policy) -> Policy:
+def _serving(replay: Replay, forecast: Forecast, policy: Policy, promised: np.ndarray) -> Policy:
+    """The least stock that serves the `promised` shares over all items."""
+    # Whole units and leftovers serve more than is planned for, so the plan may have to be for less.
+    looser = np.geomspace(1 / (1 - promised[promised > 0].mean()), 1, RUNGS + 2)[1:-1]
+    ladder = [replace(policy, allowance=round(float(allowance), 3)) for allowance in (*looser, *ALLOWANCES)]
+    ladder += [replace(ladder[-1], safety=safety) for safety in SAFETIES]
+
+    @cache
+    def margin(rival: Policy) -> float:
+        (costs,) = replay.compare([rival], forecast)
+        sold, demand = (values * (promised > 0) for values in (costs.sold, costs.demand))
+        return float((sold.sum() - promised @ demand) / max(demand.sum(), 1e-30))
+
+    if margin(policy) > ON_TARGET:
+        return ladder[bisect_left(ladder, 0, hi=RUNGS, key=margin)]
+    if margin(policy) >= -1e-9:
+        return policy
+    # Some demand, such as a new item's, is beyond any stock, and the last points before it cost years of it.
+    return ladder[bisect_left(ladder, min(0, margin(ladder[-1]) - OUT_OF_REACH), lo=RUNGS, key=margin)]
+
+
+def _cheapest(replay: Replay, forecast: Forecast, policy: Policy) -> tuple[Policy, Costs]:
     """The rung that does best in the median window, if it also clearly beats the usual one over all of them."""
     terms = replay.terms
     rivals = [replace(policy, discount=discount, stockout_weight=weight) for discount, weight in LADDER]
@@ -44,7 +69,8 @@ def _cheapest(replay: Replay, forecast: Forecast, policy: Policy) -> Policy:
     by_window = np.stack([window.sum(axis=1) for window in windows]) + 1e-30
     typical = np.median(by_window / by_window[:, [usual]], axis=0)
     best = int((typical + WORTHWHILE * np.abs(np.arange(len(LADDER)) - usual)).argmin())
-    return rivals[best if clearly_dearer(costs[usual].samples(terms), costs[best].samples(terms)) else usual]
+    chosen = best if clearly_dearer(costs[usual].samples(terms), costs[best].samples(terms)) else usual
+    return rivals[chosen], costs[chosen]
 
 
 def error_correlation(past: Demand, forecast: Forecast, terms: Terms) -> float:

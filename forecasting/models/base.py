@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from forecasting.data.outliers import as_seen_from
 from forecasting.data.panel import Panel
 from forecasting.data.trailing import running_total
 from forecasting.errors import InputError
@@ -68,9 +69,11 @@ class Forecaster(ABC):
         Models that are asked the same can share `others`, so that a blend need not ask its members again.
         """
         past = panel.before(int(origins[-1]), self.horizon)
-        mean, quantiles = self._predict_among(past, origins, others or {})
+        cleaned, rows = as_seen_from(past, origins)
+        predicted = self._predict_among(cleaned, origins, others or {})
         if others is not None:
-            others[self.name] = mean.copy(), quantiles.copy()
+            others[self.name] = predicted
+        mean, quantiles = (values[rows, np.arange(len(origins))] for values in predicted)
         unseen = ~past.has_history(origins)
         if unseen.any():
             # Sales from a shelf that always ran empty understate demand, but less than zero would.

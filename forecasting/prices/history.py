@@ -17,7 +17,17 @@ from forecasting.prices.bars import Bars, Quotes, days_of, from_records, to_reco
 from forecasting.prices.basis import join_bases
 from forecasting.prices.currency import in_one_unit
 
-FOR_SALES_ONLY = ("future", "in_stock", "items", "open_orders", "country", "count_lines", "missing_dates", "blanks")
+FOR_SALES_ONLY = (
+    "add",
+    "future",
+    "in_stock",
+    "items",
+    "open_orders",
+    "country",
+    "count_lines",
+    "missing_dates",
+    "blanks",
+)
 STALE_DAYS = 7
 SUSPECT_MOVE = 0.55  # in logs
 

@@ -8,16 +8,26 @@ import numpy as np
 import pandas as pd
 
 from forecasting.contest import Result
-from forecasting.inventory.orders import DELISTED, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.data.periods import CUT_SHORT
+from forecasting.inventory.orders import (
+    DELISTED,
+    HELD,
+    NO_SALES,
+    ORDER,
+    PREVIEW,
+    TARGET_STOCK,
+    TOP_UP,
+    deciding_reasons,
+)
 from forecasting.inventory.replay import USUAL_PRACTICE
 from forecasting.night import Night
 from forecasting.prices.night import PriceNight
 from forecasting.prices.verdict import LEVEL
-from forecasting.report.wording import count_of, failure_sentences, money_format, whole_or_not
+from forecasting.report.wording import count_of, failure_sentences, held_sentences, money_format, whole_or_not
 from forecasting.upkeep import checks
 
-ITEMS_NAMED = 5
-QUANTITIES = {ORDER: "To order", PREVIEW: "Preview only: do not send"}
+ITEMS_NAMED, LOW_FILL_RATE = 5, 0.9
+QUANTITIES = {ORDER: "To order", PREVIEW: "Preview only: do not send", HELD: "Held for review: do not send"}
 QUANTITIES |= {TOP_UP: "Top-up, not an order", TARGET_STOCK: "Target stock, not an order"}
 ALARMING_NOTES = (
     "Accepted:",
@@ -26,6 +36,13 @@ ALARMING_NOTES = (
     "Items that expire",
     "Until the next full",
     "Metrics and costs",
+    "Items with a bulk",
+    "Items with a negative",
+    "Items that are listed",
+    "Rows that cannot",
+    "Not learnt:",
+    "Taken as shut",
+    CUT_SHORT,
 )
 
 
@@ -95,10 +112,12 @@ def assumptions(night: Night) -> list[str]:
 
 def alarms(night: Result[Any]) -> list[str]:
     notes = [note for note in night.notes if note.startswith(ALARMING_NOTES) or "half loaded" in note]
-    orders = night.orders if isinstance(night, Night) else pd.DataFrame(columns=["kind", "reason"])
-    previews = orders["reason"][orders["kind"] == PREVIEW].value_counts().items()
-    held = [f"Preview only, for {count_of(count, 'item')}. {reason}" for reason, count in previews]
-    return [*held, *failure_sentences(night), *notes]
+    if not isinstance(night, Night):
+        return [*failure_sentences(night), *notes]
+    orders = night.orders
+    previews = deciding_reasons(orders[orders["kind"] == PREVIEW]).value_counts()[:ITEMS_NAMED].items()
+    said = [f"Preview only, for {count_of(count, 'item')}. {reason}" for reason, count in previews]
+    return [*said, *held_sentences(orders), *failure_sentences(night), *notes]
 
 
 def _order(orders: pd.DataFrame) -> Tile:
@@ -118,7 +137,7 @@ def _order(orders: pd.DataFrame) -> Tile:
 
 
 def _running_out(orders: pd.DataFrame) -> Tile:
-    orders = orders[orders["kind"] != DELISTED]
+    orders = orders[~orders["kind"].isin([DELISTED, NO_SALES])]
     if (uncounted := orders["on_hand"].isna()).all():
         return Tile("urgent", "Running out", "Unknown", "without stock figures")
     urgent, others = orders["urgent"].sum(), orders["risk_before_arrival"][~orders["urgent"]].sum()
@@ -138,4 +157,7 @@ def _saving(night: Night) -> Tile:
     detail = f"against usual practice: {amount} in {span}{' at default costs' * bool(problem.inventory.default_costs)}"
     is_dearer = bool(saving < 0 and not share < 0.005)
     figure = f"{share:.0%}" if usual else amount
-    return Tile("saving", "Extra cost" if is_dearer else "Saving", figure, f"{detail}; {sure}", is_dearer)
+    served, usually = costs["fill_rate"][[night.champion, USUAL_PRACTICE]]
+    detail += f", serving {served:.1%} of demand against {usually:.1%}; {sure}"
+    is_short = served < min(LOW_FILL_RATE, usually)
+    return Tile("saving", "Extra cost" if is_dearer else "Saving", figure, detail, is_dearer or is_short)

@@ -56,7 +56,7 @@ def explain(order: Any, demand: Any, supply: Supply, terms: Terms, item: int) ->
 def _decision(order: Any) -> str:
     amount = units(order.order_quantity) if order.order_quantity else "nothing"
     if order.kind == ORDER:
-        return f"Order {amount}."
+        return f"Order {amount}. {order.reason}".strip()
     if order.kind == PREVIEW:
         return f"Preview, not to be sent: {amount}. {order.reason}"
     return f"{order.kind.capitalize()}, not an order: {amount}. {order.reason}"

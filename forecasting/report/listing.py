@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecasting.inventory.orders import DELISTED, NAME_COLUMNS, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.orders import DELISTED, HELD, NAME_COLUMNS, NO_SALES, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
 from forecasting.models.forecast import MEDIAN, Q10, Q90
 from forecasting.prices.night import PriceNight
 from forecasting.report.embedding import numbers
 
 MOST_ROWS, MOST_TEXT, LONGEST_NAME = 50_000, 2_500_000, 60
 NOT_AN_ORDER = {ORDER: "", PREVIEW: "Preview", TARGET_STOCK: "Target", TOP_UP: "Top-up", DELISTED: "Delisted"}
+NOT_AN_ORDER |= {HELD: "Held", NO_SALES: "No sales"}
 # Column, heading and format.
 ORDER_COLUMNS = (
     ("unique_id", "Item", "text"),
@@ -54,7 +55,7 @@ def order_listing(orders: pd.DataFrame) -> dict[str, Any]:
         rows = rows.drop(columns="on_order")
     text = sum(rows[name].str.encode("utf-8").str.len() for name in ("unique_id", "label") if name in rows)
     rows = rows[np.cumsum(text) <= MOST_TEXT].dropna(axis=1, how="all")
-    return _listing(rows, ORDER_COLUMNS, ["label", "standing", "urgent", "overstocked", "overdue"])
+    return _listing(rows, ORDER_COLUMNS, ["label", "standing", "urgent", "overstocked", "overdue", "flagged"])
 
 
 def ticker_listing(night: PriceNight) -> dict[str, Any]:

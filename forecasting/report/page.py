@@ -28,7 +28,8 @@ def render_report(
     panel, is_sales = night.problem.whole, isinstance(night, Night)
     items, ordering = np.arange(len(panel)), None
     if is_sales:
-        items = pd.Index(panel.ids).get_indexer(listing.by_stake(night.orders)["unique_id"][:MOST_DOSSIERS])
+        items = pd.Index(panel.ids).get_indexer(listing.by_stake(night.orders)["unique_id"])
+        items = items[items >= 0]
         policies = (night.plan.policy, night.problem.windows, night.champions_trial.policy)
         ordering = Ordering(night.problem.inventory, night.orders, night.demand_totals, *policies)
     evidence = Evidence(

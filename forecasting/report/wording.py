@@ -6,12 +6,22 @@ from typing import Any
 import pandas as pd
 
 from forecasting.contest import Result
-from forecasting.inventory.orders import DELISTED, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.orders import (
+    DELISTED,
+    HELD,
+    NO_SALES,
+    ORDER,
+    PREVIEW,
+    TARGET_STOCK,
+    TOP_UP,
+    deciding_reasons,
+)
 from forecasting.inventory.replay import PERFECT_FORESIGHT, USUAL_PRACTICE
 from forecasting.models.ensemble import Ensemble
 from forecasting.night import Night
 from forecasting.what_if import Scenario
 
+MOST_HELD_NAMED = 3
 SCENARIO_HEADING = "Inventory cost in the backtest, on the published terms and the new ones"
 TARGET_STOCK_WARNING = (
     "On-hand stock or lead time was not given. The column target_stock is what to have on hand and on order, together."
@@ -69,7 +79,9 @@ def saving_sentence(night: Night) -> str:
     saving, low, high = (costs[column][night.champion] for column in ("saving", "saving_low", "saving_high"))
     money = money_format(usual).format
     sentence = f"Its orders cost {money(abs(saving))} {'less' if saving >= 0 else 'more'} than usual practice"
-    sentence += f" ({abs(saving) / usual:.0%})." if usual else "."
+    served, usually = costs["fill_rate"][[night.champion, USUAL_PRACTICE]]
+    sentence += f" ({abs(saving) / usual:.0%})" if usual else ""
+    sentence += f", at a fill rate of {served:.1%} against {usually:.1%}."
     if math.isnan(low):
         return f"{sentence} The backtest is too short to say how sure that is."
     doubt = ", so the difference may be chance" if low < 0 < high else ""
@@ -142,19 +154,35 @@ def orders_sentence(night: Night) -> str:
     orders, sentences = night.orders, []
     if len(real := orders[orders["kind"] == ORDER]):
         sentences.append(f"Order {_amount(real, real['order_quantity'])}, on {real['order_date'].iloc[0]:%Y-%m-%d}.")
-    for reason, rows in orders[orders["kind"] == PREVIEW].groupby("reason"):
+    previews = orders[orders["kind"] == PREVIEW]
+    for reason, rows in previews.groupby(deciding_reasons(previews)):
         sentences.append(f"Preview only, not to be sent: {_amount(rows, rows['order_quantity'])}. {reason}")
+    sentences += held_sentences(orders)
     if assumed := orders["kind"].isin([TARGET_STOCK, TOP_UP]).sum():
         sentences.append(
             f"The order files give target stock, not an order, for {count_of(assumed, 'item')}. {TARGET_STOCK_WARNING}"
         )
     flags = {"Likely to run out before the order arrives": orders["urgent"], "Overstocked": orders["overstocked"]}
+    flags |= {
+        "Flagged, with a note in the reason": orders["flagged"],
+        "Listed with no sales": orders["kind"] == NO_SALES,
+    }
     sentences += [f"{flag}: {count_of(marked.sum(), 'item')}." for flag, marked in flags.items() if marked.any()]
     return " ".join(sentences) or "Every item is delisted, so there is nothing to order."
 
 
+def held_sentences(orders: pd.DataFrame) -> list[str]:
+    held = orders[orders["kind"] == HELD].sort_values("at_stake", ascending=False)
+    lines = [
+        f"Held for review, not to be sent: {whole_or_not(row.order_quantity)} of {row.unique_id!r}. {row.reason}"
+        for row in held[:MOST_HELD_NAMED].itertuples()
+    ]
+    more = len(held) - len(lines)
+    return lines + [f"Also held: {count_of(more, 'item')}, listed in orders.xlsx."] * bool(more)
+
+
 def scenario_sentence(scenario: Scenario) -> str:
-    orders, sentences = scenario.orders[scenario.orders["kind"] != DELISTED], []
+    orders, sentences = scenario.orders[~scenario.orders["kind"].isin([DELISTED, NO_SALES])], []
     for is_target, rows in orders.groupby(orders["kind"] == TARGET_STOCK):
         new, old = (_amount(rows, rows[column]) for column in ("order_quantity", "published_quantity"))
         sentences.append(f"The {'target stock' if is_target else 'order'} would be {new}. As published it is {old}.")

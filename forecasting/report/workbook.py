@@ -2,35 +2,39 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 
-from forecasting.inventory.orders import DELISTED, PREVIEW
+from forecasting.inventory.orders import DELISTED, HELD, NO_SALES, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
 from forecasting.report.purchase_order import add_purchase_order, purchase_orders
 from forecasting.report.sheets import by_sheet, open_workbook, write_table
 
-ORDER_SHEET, PREVIEW_SHEET, TARGET_SHEET = SHEETS = ("Order", "Preview, do not send", "Target stock, not an order")
+ORDER_SHEET, PREVIEW_SHEET, TARGET_SHEET = "Order", "Preview, do not send", "Target stock, not an order"
+HELD_SHEET, UNSOLD_SHEET = "Held for review, do not send", "No sales"
+SHEETS = {ORDER: ORDER_SHEET, DELISTED: ORDER_SHEET, HELD: HELD_SHEET, PREVIEW: PREVIEW_SHEET}
+SHEETS |= {TARGET_STOCK: TARGET_SHEET, TOP_UP: TARGET_SHEET, NO_SALES: UNSOLD_SHEET}
 # What a buyer looks at comes first. A sheet that is not an order says so at the start of each row.
 LEADING = ["supplier", "name", "description", "value", "arrival_date", "urgent", "overstocked", "stock_position"]
-LEADING += ["expected_demand", "risk_before_arrival", "risk_after_arrival", "run_out_date", "overdue"]
+LEADING += ["expected_demand", "risk_before_arrival", "risk_after_arrival", "run_out_date", "overdue", "reason"]
 FIRST = {
     ORDER_SHEET: ["unique_id", "order_quantity"],
+    HELD_SHEET: ["unique_id", "order_quantity", "reason"],
     PREVIEW_SHEET: ["unique_id", "order_quantity", "published_quantity", "reason"],
     TARGET_SHEET: ["unique_id", "target_stock", "kind", "reason"],
+    UNSOLD_SHEET: ["unique_id", "on_hand", "on_order", "reason"],
 }
 
 
 def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
     """Each supplier's purchase order is a further sheet, and a file of its own in a folder beside `path`."""
-    sheets = np.select([~orders["assumed"], orders["kind"] == PREVIEW], [ORDER_SHEET, PREVIEW_SHEET], TARGET_SHEET)
+    sheets = orders["kind"].map(SHEETS)
     # Delisted items alone do not make an order.
-    if (orders["assumed"] | (orders["kind"] == DELISTED)).all() and orders["assumed"].any():
+    if not (orders["kind"] == ORDER).any() and orders["assumed"].any():
         sheets[sheets == ORDER_SHEET] = min(sheets[orders["assumed"]])
-    to_send = purchase_orders(orders, taken=SHEETS)
+    to_send = purchase_orders(orders, taken=FIRST)
     with open_workbook(path, len(orders), len(to_send)) as book:
-        for title, rows in orders.groupby(sheets):
-            _add_list(book, str(title), rows, buyer)
+        for title in FIRST:
+            _add_list(book, title, orders[sheets == title], buyer)
         for title, lines in to_send.items():
             add_purchase_order(book, title, lines, buyer)
             path.with_name("purchase_orders").mkdir(exist_ok=True)
@@ -39,7 +43,7 @@ def write_workbook(path: Path, orders: pd.DataFrame, buyer: str) -> None:
 
 
 def _add_list(book: Workbook, title: str, rows: pd.DataFrame, buyer: str) -> None:
-    leading = [column for column in (*FIRST[title], *LEADING) if column in rows]
+    leading = [column for column in dict.fromkeys((*FIRST[title], *LEADING)) if column in rows]
     rows = rows[[*leading, *rows.columns.drop(leading)]]
     for own_title, own_rows in by_sheet(title, rows).items():
         _add_sheet(book, own_title, own_rows, buyer)

@@ -13,15 +13,23 @@ import pyarrow.parquet
 from forecasting.data.reading.habits import Habits
 from forecasting.data.reading.ids import same_looking
 from forecasting.data.reading.source import Stored
-from forecasting.data.records import Records
+from forecasting.data.records import NO_DAYS, Records, join_records
+from forecasting.data.sources.address import scheme
+from forecasting.data.transactions import Transactions
 from forecasting.errors import InputError
 from forecasting.store.changes import changes_between, with_changes
+from forecasting.store.checksums import add_file, verify
+from forecasting.store.naming import url_identity
 from forecasting.store.versions import Versions, new_version, read_json, write_json
 
-HISTORY_FORMAT = 1
+HISTORY_FORMAT = 2
 MANIFEST, CHANGES = "history.json", "changes.parquet"
-WHOLE_STATES = 3
-WAY_BACK = "`nightcast history` lists the states, and `nightcast restore STATE` goes back to one."
+LINES, CHANGED_LINES = "lines.parquet", "changed_lines.parquet"
+WHOLE_STATES, EXPORTS_KEPT = 3, 5_000
+WAY_BACK = (
+    "`nightcast history` lists the states, and `nightcast restore STATE` goes back to one; then give the later sales "
+    "again. If there is no other state, copy this one from a backup, or give all the sales under another --name."
+)
 
 
 @dataclass(frozen=True)
@@ -37,28 +45,66 @@ class State:
 def read_state(history: Versions, version: str | None = None) -> State | None:
     if (version := version or history.current) is None:
         return None
+    verify(history.root / version, MANIFEST, WAY_BACK)
     if (manifest := read_json(history.root / version / MANIFEST, HISTORY_FORMAT)) is None:
         raise InputError(f"{history.root / version / MANIFEST}: the file is missing. {WAY_BACK}")
-    return State(version, manifest)
+    return State(version, _from_format_1(manifest) if manifest["format_version"] == 1 else manifest)
+
+
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """It kept no lines, said only in words that its source had them, and showed a URL's parameters."""
+    habits = manifest.get("habits", {})
+    had_lines = any(line.startswith("Layout: transaction lines") for line in manifest.get("summary", ()))
+    urls = {key: url_identity(url) for key in ("source", "read_from") if scheme(url := manifest.get(key) or "")}
+    return {**manifest, **urls, "habits": {**habits, "of_lines": list(habits.get("spellings", ())) * had_lines}}
 
 
 def read_stored(history: Versions, state: State) -> Stored:
     """An old state may hold only its changes, which are then applied to the states before it."""
-    habits, chain = Habits(**state.manifest.get("habits", {})), [state]
-    while not (whole := history.root / chain[-1].version / f"{habits.kind}.parquet").exists():
-        previous = chain[-1].manifest.get("previous")
-        if not whole.with_name(CHANGES).exists() or not previous or not (earlier := read_state(history, previous)):
-            raise InputError(f"{whole}: the file is missing. {WAY_BACK}")
-        chain.append(earlier)
-    records = _read_rows(whole)
-    for later in reversed(chain[:-1]):
-        records = with_changes(records, _read_rows(history.root / later.version / CHANGES))
-    return Stored(records.with_partial(np.array(state.manifest.get("partial_dates", []), "datetime64[D]")), habits)
+    habits = Habits(**state.manifest.get("habits", {}))
+    whole, *later = _chain(history, state, f"{habits.kind}.parquet", CHANGES)
+    records = _read_rows(history.root / whole.version / f"{habits.kind}.parquet").gathered(whole.version)
+    for one in later:
+        records = with_changes(records, _read_rows(history.root / one.version / CHANGES).gathered(one.version))
+    exports = tuple(state.manifest.get("exports", "").split())
+    transactions = Transactions(_read_lines(history, state), exports, _dates(state, "unfinished_dates"))
+    return Stored(records.with_partial(_dates(state, "partial_dates")), habits, transactions=transactions)
+
+
+def _read_lines(history: Versions, state: State) -> Records | None:
+    if not state.manifest.get("lines"):
+        return None
+    whole, *later = _chain(history, state, LINES, CHANGED_LINES)
+    lines = _read_rows(history.root / whole.version / LINES)
+    for one in later:
+        parts = (
+            Transactions(lines).without(_dates(one, "changed_dates")),
+            _read_rows(history.root / one.version / CHANGED_LINES),
+        )
+        lines = join_records([part for part in parts if part])
+    return lines
+
+
+def _chain(history: Versions, state: State, whole: str, changes: str) -> list[State]:
+    """From the nearest state that has the file `whole`, through those with only its `changes`, to `state`."""
+    chain = [state]
+    while not (path := history.root / chain[0].version / whole).exists():
+        previous = chain[0].manifest.get("previous")
+        if not path.with_name(changes).exists() or not previous or not (earlier := read_state(history, previous)):
+            raise InputError(f"{path}: the file is missing. {WAY_BACK}")
+        chain.insert(0, earlier)
+    return chain
+
+
+def _dates(state: State, key: str) -> np.ndarray:
+    return np.array(state.manifest.get(key, []), "datetime64[D]")
 
 
 def write_state(history: Versions, stored: Stored, before: Stored | None, **more: Any) -> str:
     """`before` is the current state."""
-    records, version = stored.records, new_version()
+    records, transactions, version = stored.records, stored.transactions, new_version()
+    lines, earlier = transactions.lines, before.transactions if before else Transactions()
+    changed = transactions.dates_unlike(earlier) if earlier.lines else NO_DAYS
     manifest = {
         "format_version": HISTORY_FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -66,6 +112,10 @@ def write_state(history: Versions, stored: Stored, before: Stored | None, **more
         "rows": len(records),
         "dates": records.dates[[0, -1]].astype(str).tolist(),
         "partial_dates": records.partial.astype(str).tolist(),
+        "unfinished_dates": transactions.unfinished.astype(str).tolist(),
+        "lines": len(lines or ()),
+        "changed_dates": changed.astype(str).tolist(),  # on which its lines differ from those before
+        "exports": " ".join(transactions.exports[-EXPORTS_KEPT:]),
         "habits": asdict(stored.habits),
         **more,
     }
@@ -74,6 +124,10 @@ def write_state(history: Versions, stored: Stored, before: Stored | None, **more
         changes = changes_between(before.records, records) if before else None
         if changes is not None and 0 < len(changes) < len(records):
             _write_rows(folder / CHANGES, changes)
+        if lines:
+            _write_rows(folder / LINES, lines)
+        if lines and earlier.lines:
+            _write_rows(folder / CHANGED_LINES, lines.on_dates(np.isin(lines.dates, changed)))
         write_json(folder / MANIFEST, manifest)
     return version
 
@@ -86,6 +140,8 @@ def compact(history: Versions) -> None:
             if (history.root / version / CHANGES).exists():
                 for kind in ("sales", "prices"):
                     history.drop_file(version, f"{kind}.parquet")
+            if (history.root / version / CHANGED_LINES).exists():
+                history.drop_file(version, LINES)
 
 
 def _write_rows(path: Path, records: Records) -> None:
@@ -98,6 +154,7 @@ def _write_rows(path: Path, records: Records) -> None:
 
 
 def _read_rows(path: Path) -> Records:
+    verify(path.parent, path.name, WAY_BACK)
     try:
         rows = pyarrow.parquet.read_table(path, read_dictionary=["unique_id"]).to_pandas()
     except (OSError, pa.ArrowException) as error:
@@ -107,7 +164,7 @@ def _read_rows(path: Path) -> Records:
     steps, dates = pd.factorize(rows.pop("ds"))
     columns = {name: values.to_numpy(np.float64) for name, values in rows.items()}
     items = pd.Categorical.from_codes(order[written.codes], ids)
-    return Records.of_lines(items, dates.to_numpy("datetime64[D]"), steps, columns).gathered(str(path))
+    return Records.of_lines(items, dates.to_numpy("datetime64[D]"), steps, columns)
 
 
 def restore(history: Versions, version: str | None) -> State:
@@ -122,6 +179,6 @@ def restore(history: Versions, version: str | None) -> State:
         stored = read_stored(history, state)
         if not (whole := history.root / version / f"{stored.habits.kind}.parquet").exists():
             _write_rows(whole.with_suffix(".draft"), stored.records)
-            whole.with_suffix(".draft").rename(whole)
+            add_file(whole.with_suffix(".draft"), whole)
         history.point_to(version)
     return state

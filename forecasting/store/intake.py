@@ -49,9 +49,9 @@ def take_in(settings: Ingest, today: date, fetched: Quotes | None = None) -> Int
         owner = source
     stored = read_stored(dataset.history, state) if state else None
     # The demo is no one's history: nothing is added to it, and it is added to nothing.
-    history = history_of(settings, today, stored if state and state.manifest["source"] else None, fetched)
+    history = history_of(settings, today, stored if state and state.manifest["source"] else None, fetched, True)
     owner = owner or source
-    is_same = state and stored and history.records.same_as(stored.records) and owner == state.manifest["source"]
+    is_same = state and stored and _is_same(history, stored) and owner == state.manifest["source"]
     return Intake(dataset, history, state.version if state else None, not is_same, owner, source, stored)
 
 
@@ -66,6 +66,14 @@ def keep(intake: Intake, checked: Checked, again: Callable[[], tuple[Intake, Che
         history = intake.history
         origin = {"source": intake.source, "read_from": intake.read_from, "summary": [*history.heading, *history.notes]}
         return intake, checked, write_state(versions, history, intake.before, **origin)
+
+
+def _is_same(history: Stored, stored: Stored) -> bool:
+    return (
+        history.records.same_as(stored.records)
+        and history.transactions.same_as(stored.transactions)
+        and history.habits.currencies == stored.habits.currencies
+    )
 
 
 def _refuse_other_source(dataset: Dataset, settings: Ingest, today: date, owner: str | None) -> None:

@@ -35,7 +35,7 @@ def write_publication(
     nights: Sequence[dict[str, Any]] = (),
     stopwatch: Stopwatch | None = None,
 ) -> None:
-    """`provenance` goes into run.json: the ids under which this run is known elsewhere, and its stock count.
+    """`provenance` goes into run.json: the ids under which this run is known elsewhere.
 
     `nights` are the live scores of earlier publications.
     """

@@ -4,7 +4,7 @@ from typing import Any
 
 from forecasting.store.versions import Versions, read_json
 
-PUBLICATION_FORMAT = 1
+PUBLICATION_FORMAT = 2
 
 
 def read_record(published: Versions, run: str | None = None) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ from forecasting.contest import Result
 from forecasting.data.calendar import DAILY
 from forecasting.data.panel import Panel
 from forecasting.data.reading.ids import named
+from forecasting.inventory.orders import HELD
 from forecasting.night import Night
 
 SCHEDULED_MAX_AGE = {"day": 5, "trading day": 5, "week": 14, "month": 45}
@@ -147,7 +148,7 @@ def check_forecasts(night: Result[Any], panel: Panel) -> str | None:
     largest = np.nan_to_num(np.fmax.reduce(panel.sales, axis=1))
     need = WILD_ORDER * highest * (terms.lead_time + terms.review_period) + 2 * largest + 1
     most = (need + terms.moq + terms.pack_size + terms.min_stock).sum() + owed
-    if (ordered := night.orders["order_quantity"].sum()) > most:
+    if (ordered := night.orders["order_quantity"][night.orders["kind"] != HELD].sum()) > most:
         return f"The orders come to {ordered:,.0f} units, where {recent.sum():,.0f} sold a {frequency.unit} lately."
     return None
 

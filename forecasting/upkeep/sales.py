@@ -170,7 +170,7 @@ class StoredBacktest(Backtest):
         rehearsed = join_pieces([memory.rehearsal], stored.ids)
         self.tuned = pd.Index(stored.ids).get_indexer(rehearsed.ids)
         forecast = replace(next(iter(rehearsed.forecasts.values())), origins=self._tuning_origins)
-        self.rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, forecast)
+        self.rehearsal = Rehearsal(windows, self.kept, self._kept_demand, self.tuned, self._ordinary_demand, forecast)
 
     def fitting(self, make: Callable[[], Forecaster], members: list[Any]) -> Job[Any]:
         return partial(timed_refresh, make, self.learnt_from, self.card.trials)

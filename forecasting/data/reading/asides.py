@@ -23,7 +23,7 @@ TOTAL_LABEL = re.compile(
 )
 SUBTOTAL_LABEL = re.compile(rf".*[ _](?:{TOTAL}|all)\W*|(?:{TOTAL}|all)(?:[ _].*)?", re.I)
 SUMMARY_HEADING = re.compile(rf"(?:19|20)\d\d|.*\b(?:q[1-4]|h[12]|ytd|fy|{TOTAL})\b.*", re.I)
-MOST_ASIDES = 100_000
+MOST_ASIDES, LAST_ROWS = 100_000, 10
 ROUNDING = 0.005
 
 
@@ -68,19 +68,19 @@ def without_asides(table: Table, unkeyed: np.ndarray, figures: list[str]) -> Tab
     for position, cells, is_last in zip(positions, rows.to_numpy(object), at_end, strict=True):
         texts = list(map(as_text, cells))
         kind = name_aside(texts, list(table.titles.values()), is_last)
-        if kind is None and is_last and all(is_number(text) for text in texts if text.strip()):
-            kind = "a total" if _adds_up(table, position, unkeyed, figures) else None
-        if kind is None:
-            break
-        asides[table.place(position)], keep[position] = kind, False
+        is_near_end = is_last and not unkeyed[position : position + LAST_ROWS + 1].sum() > LAST_ROWS
+        if kind is None and is_near_end and all(is_number(text) for text in texts if text.strip()):
+            kind = "a total" if _adds_up(table, position, keep, figures) else None
+        if kind:
+            asides[table.place(position)], keep[position] = kind, False
     return table.rows(keep).with_notes(*aside_note(asides))
 
 
-def _adds_up(table: Table, position: int, unkeyed: np.ndarray, figures: list[str]) -> bool:
+def _adds_up(table: Table, position: int, kept: np.ndarray, figures: list[str]) -> bool:
     if not figures:
         return False
     files = table.file_of(table.frame.index.to_numpy())
-    above = table.rows(~unkeyed & (files == files[position]))
+    above = table.rows(kept & (files == files[position]) & (np.arange(len(table)) < position))
     row = table.rows(np.arange(len(table)) == position)
     total, parts = (np.nansum(part.numbers(*figures, blank_ok=True)) for part in (row, above))
     return len(above) > 1 and bool(np.isclose(total, parts, ROUNDING))

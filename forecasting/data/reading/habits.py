@@ -15,6 +15,7 @@ class Habits:
     kind: str = "sales"
     calendars: dict[str, str] = field(default_factory=dict)  # by ticker
     currencies: dict[str, str] = field(default_factory=dict)  # the same
+    of_lines: list[str] = field(default_factory=list)  # the exports that are a till's lines, and not tables of totals
 
     def spelling(self, export: str) -> dict[str, Any]:
         return {key: value for key, value in self.spellings.get(export, {}).items() if value != MIXED}
@@ -28,5 +29,6 @@ class Habits:
             spellings[export] = {**known, **agreed}
         id_columns = [*later.id_columns, *(columns for columns in self.id_columns if columns not in later.id_columns)]
         week_ending = self.week_ending or later.week_ending
+        of_lines = sorted({*self.of_lines, *later.of_lines})
         calendars, currencies = self.calendars | later.calendars, self.currencies | later.currencies
-        return Habits(spellings, id_columns, week_ending, self.kind, calendars, currencies)
+        return Habits(spellings, id_columns, week_ending, self.kind, calendars, currencies, of_lines)

@@ -35,7 +35,7 @@ def find_date(table: Table, among: list[str]) -> str | None:
     if not candidates:
         # Its cells are then a spreadsheet's day numbers, or are refused with their row.
         return next(iter(named or [column for column, title in titles.items() if has_word(title, {"date"})]), None)
-    if len(candidates) > 1 and not _same_days(table, candidates):
+    if len(candidates) > 1 and not same_days(table, candidates):
         ask_for(table, f"the date could be {either(table, candidates)}", "--date-column", candidates[:1])
     return candidates[0]
 
@@ -77,7 +77,7 @@ def repeats(table: Table, date: str, ids: list[str], by_day: bool = True) -> boo
     return bool(keys[:10_000].duplicated().any() or keys.duplicated().any())
 
 
-def _same_days(table: Table, columns: list[str]) -> bool:
+def same_days(table: Table, columns: list[str]) -> bool:
     def days(column: str) -> np.ndarray:
         coded = table.coded(column, dated=True)
         return parse_dates(coded.texts.tolist(), "", table.dayfirst).days.view(np.int64)[coded.codes]

@@ -14,6 +14,7 @@ from forecasting.data.reading.ids import same_looking
 from forecasting.data.reading.layout import DATE_COLUMNS, LONG, Layout
 from forecasting.data.reading.names import ITEMS, LINE_KIND, PLACES, is_called, names_quantity
 from forecasting.data.reading.numbers import FLAGS, NO_VALUE, has_currency
+from forecasting.data.reading.receipts import receipt_columns, times_of
 from forecasting.data.reading.table import Table
 from forecasting.data.records import IN_STOCK, OPEN, Records
 from forecasting.data.settings import ReadSettings
@@ -34,6 +35,8 @@ class Lines:
     unit: str | None  # of a period, if its dates say that they are weeks or months
     are_flags: bool  # whether the values were true and false
     point_at: Callable[[np.ndarray, str], str]  # a message on the first cell with one of these dates
+    seconds: np.ndarray | None  # each line's time of day
+    receipts: list[str]  # the columns that number its receipt or till
 
 
 def read_lines(
@@ -79,7 +82,11 @@ def read_lines(
     written = table.sample(layout.date) if layout.date else list(map(table.title, layout.values))
     unit = written_unit(written, table.title(layout.date) if layout.date else "")
     spelling = {key: value for key, value in shown.items() if value is not None}
-    return Lines(records, table.with_notes(*notes), layout, files, spelling, unit, are_flags, point_at)
+    seconds = times_of(table, layout.date, unused) if layout.date else None
+    if seconds is not None and layout.kind != LONG:
+        seconds = np.tile(seconds, copies)[slice(None) if keep is None else keep]
+    details = (seconds, receipt_columns(table, unused) if layout.kind == LONG else [])
+    return Lines(records, table.with_notes(*notes), layout, files, spelling, unit, are_flags, point_at, *details)
 
 
 def read_known(table: Table, column: str, blank_ok: bool = True) -> np.ndarray:

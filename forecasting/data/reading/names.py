@@ -26,6 +26,11 @@ ITEMS = (
 PLACES = (f"{_PLACE}{_CODE}", f"{_PLACE}{_NAME}")
 VARIANTS = f"(size|colou?r|variant|region|market)({_CODE}|{_NAME})"
 DATES = "ds|date|day|datum|fecha|ngay|salesdate|saledate|businessdate|tradingdate"
+TIMES = "(sale|order|transaction|receipt|local)?time(ofday)?|hour|uhrzeit|zeit|heure|hora|ora|tijd|gio"
+RECEIPTS = (
+    "(order|invoice|ticket|receipt|transaction|txn|bill|check|document|sale|beleg|bon|rechnungs?|facture|factura|hoadon)"
+    f"{_CODE}|(till|register|terminal|pos|device|kasse|caisse|caja)({_CODE}|{_NAME})"
+)
 DUE = "due(date|on)?|eta|(expected)?(delivery|arrival)(date)?|expected(date|on)?"
 ON_HAND = "(qty|quantity|units|stock)?onhand(qty|quantity|units)?|soh|(current)?stock(qty|level|count)?"
 

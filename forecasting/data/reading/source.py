@@ -1,9 +1,10 @@
 """A source of sales, read into records, with an account of how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from forecasting.data.reading.asides import without_total_items
 from forecasting.data.reading.dates import is_date
@@ -13,11 +14,14 @@ from forecasting.data.reading.layout import LONG, Layout, choose_layout, refuse_
 from forecasting.data.reading.lines import Lines, read_lines
 from forecasting.data.reading.names import WEEK_ENDING, is_called, words
 from forecasting.data.reading.numbers import format_units
+from forecasting.data.reading.receipts import NO_TIME, receipts_of
 from forecasting.data.reading.table import Table
 from forecasting.data.records import Records, join_records
 from forecasting.data.settings import ReadSettings
+from forecasting.data.transactions import A_TOTAL, RECEIPT, SECOND, TILL, Transactions
 from forecasting.errors import InputError
 
+MOST_SLIPS = 0.02
 NO_NEWS = " To publish from the stored history as it is, give its --name and no source."
 
 
@@ -25,6 +29,7 @@ NO_NEWS = " To publish from the stored history as it is, give its --name and no 
 class Stored:
     records: Records
     habits: Habits
+    transactions: Transactions = field(default=Transactions(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,27 @@ class Reading:
     heading: list[str]  # the layout and the columns chosen
     notes: list[str]  # what was summed or left out
     parts: list[Lines]
+    are_lines: bool = False  # a till's, of which a file may hold any part of a day; else each row is a day's total
+
+    @property
+    def files(self) -> list[str]:
+        return _files(self.parts)
+
+    def lines(self, with_receipts: bool = True) -> Records:
+        """In the form of `Transactions.lines`, with each line's place among the `files` as its till."""
+
+        def detailed(part: Lines) -> Records:
+            size, has_receipts = len(part.records), with_receipts and part.receipts
+            seconds = np.full(size, NO_TIME) if part.seconds is None else part.seconds
+            columns = {
+                "y": part.records.columns["y"],
+                SECOND: seconds if self.are_lines else np.full(size, A_TOTAL),
+                RECEIPT: receipts_of(part.table, part.receipts) if has_receipts else np.broadcast_to(0.0, size),
+            }
+            return replace(part.records, columns=columns)
+
+        lines = join_records(list(map(detailed, self.parts)))
+        return replace(lines, columns={**lines.columns, TILL: _file_of_lines(self.parts)})
 
     @property
     def are_flags(self) -> bool:
@@ -64,7 +90,16 @@ def read_source(
                 "Give a pattern such as 'folder/sales*.csv' to read only some files."
             )
     lines = join_records([part.records for part in parts])
-    records = lines.gathered(label, lambda pairs, places: _refuse_overlap(parts, pairs, places))
+    known_habits = stored.habits if stored else Habits()
+    are_lines = any(_are_lines(part, known_habits) for part in parts)
+
+    def check(pairs: Records, places: np.ndarray) -> None:
+        nonlocal are_lines
+        are_lines = are_lines or _has_repeats(parts, pairs, places)
+        if not (are_lines or settings.add):
+            _refuse_overlap(parts, pairs, places)
+
+    records = lines.gathered(label, check)
 
     notes = [note for table in tables if not len(table) for note in table.notes]
     if empty := [table.label for table in tables if not len(table)]:
@@ -87,7 +122,8 @@ def read_source(
         f"Columns: {_columns(first)}",
     ]
     habits = reduce(Habits.with_later, map(_habits, parts))
-    return Reading(label, records, habits, heading, list(dict.fromkeys([*notes, *totals])), parts)
+    habits = replace(habits, of_lines=list(habits.spellings) * are_lines)
+    return Reading(label, records, habits, heading, list(dict.fromkeys([*notes, *totals])), parts, are_lines)
 
 
 def _read(table: Table, settings: ReadSettings, known: tuple[str, ...], stored: Stored | None) -> Lines:
@@ -104,6 +140,28 @@ def _export(table: Table, layout: Layout) -> str:
     """The headings that stay the same from night to night."""
     changing = set(() if layout.kind == LONG else layout.values)
     return "|".join(title for column, title in table.titles.items() if column not in changing)
+
+
+def _are_lines(part: Lines, habits: Habits) -> bool:
+    export = _export(part.table, part.layout)
+    if export in habits.of_lines or part.receipts or not part.layout.values:
+        return True
+    if part.seconds is None:
+        return False
+    # A table may stamp all of a day's rows with one time, which moves with daylight saving.
+    first = np.empty(len(part.records.dates), part.seconds.dtype)
+    first[part.records.steps] = part.seconds
+    if (first[part.records.steps] != part.seconds).any() or len(set(first)) > 2:
+        return True
+    return len(first) <= 2 and export not in habits.spellings
+
+
+def _has_repeats(parts: list[Lines], pairs: Records, places: np.ndarray) -> bool:
+    """Whether a file has several rows for an item and date, more often than by a slip."""
+    distinct = len(pairs)
+    if distinct < len(places) and len(_files(parts)) > 1:
+        distinct = len(pd.unique(_file_of_lines(parts).astype(np.int64) * len(pairs) + places))
+    return distinct < (1 - MOST_SLIPS) * len(places)
 
 
 def _habits(part: Lines) -> Habits:
@@ -130,17 +188,24 @@ def _columns(part: Lines) -> str:
     return "; ".join([dates, *ids, *(values if layout.values else ["each line is one unit"])])
 
 
-def _refuse_overlap(parts: list[Lines], pairs: Records, places: np.ndarray) -> None:
-    labels = [label for part in parts for label in part.table.files or [part.table.label]]
-    if len(labels) == 1:
-        return
+def _files(parts: list[Lines]) -> list[str]:
+    return [label for part in parts for label in part.table.files or [part.table.label]]
+
+
+def _file_of_lines(parts: list[Lines]) -> np.ndarray:
     starts = np.cumsum([0, *(len(part.table.files) or 1 for part in parts)])
-    files = np.concatenate(
+    return np.concatenate(
         [
-            np.full(len(part.records), start) if part.files is None else part.files + start
+            np.full(len(part.records), start, np.int32) if part.files is None else part.files + start
             for part, start in zip(parts, starts, strict=False)
         ]
     )
+
+
+def _refuse_overlap(parts: list[Lines], pairs: Records, places: np.ndarray) -> None:
+    if len(labels := _files(parts)) == 1:
+        return
+    files = _file_of_lines(parts)
     one_file = np.empty(len(pairs), files.dtype)
     one_file[places] = files
     if (clash := one_file[places] != files).any():
@@ -148,6 +213,7 @@ def _refuse_overlap(parts: list[Lines], pairs: Records, places: np.ndarray) -> N
         pair = places[line]
         raise InputError(
             f"{labels[files[line]]} and {labels[one_file[pair]]} both hold item {pairs.ids[pairs.series[pair]]!r} on "
-            f"{pairs.dates[pairs.steps[pair]]}, so it would be counted twice. Remove one, or give them one after the "
-            "other under one --name: the later then replaces the earlier."
+            f"{pairs.dates[pairs.steps[pair]]}, so it would be counted twice. Pass --add if they are different "
+            "tills' sales. Else remove one, or give them one after the other under one --name: the later then "
+            "replaces the earlier, as with --replace."
         )

@@ -41,6 +41,7 @@ class Table:
     dayfirst: bool | None = None
     decimal_mark: str | None = None
     earlier: dict[str, Any] = field(default_factory=dict)  # the same export's spelling, where this one shows none
+    saved: float | None = None  # when its newest file was last written, if that is known
     _coded: dict[tuple[str, bool], Coded] = field(init=False, default_factory=dict, repr=False)
 
     @staticmethod
@@ -126,7 +127,7 @@ class Table:
     def refuse(self, bad: np.ndarray, column: str, cause: str) -> None:
         """Stop at the first row marked `bad`, if there is one."""
         if bad.any():
-            raise InputError(self.describe(bad, column, cause))
+            raise RowError(self, bad, column, cause)
 
     def with_notes(self, *notes: str) -> "Table":
         return self.changed(notes=(*self.notes, *notes))
@@ -316,6 +317,18 @@ class Table:
         return table
 
 
+class RowError(InputError):
+    """Some rows of a table cannot be used. A reader that can do without them may go on."""
+
+    def __init__(self, table: Table, bad: np.ndarray, column: str, cause: str) -> None:
+        super().__init__(table.describe(bad, column, cause))
+        self.rows = table.frame.index[bad]
+        self.about = lambda row: table.describe(table.frame.index == row, column, cause)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InputError, self.args
+
+
 def column_name(title: str) -> str:
     return re.sub(r"[\s-]+", "_", title.strip().lower())
 
@@ -326,7 +339,8 @@ def join_tables(tables: list[Table]) -> Table:
         return tables[0]
     frames = [table.frame.set_axis(table.frame.index + at * ROWS_PER_FILE) for at, table in enumerate(tables)]
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
-    return replace(tables[0], frame=pd.concat(frames), files=tuple(table.label for table in tables), notes=notes)
+    files, saved = tuple(table.label for table in tables), max(table.saved or 0 for table in tables) or None
+    return replace(tables[0], frame=pd.concat(frames), files=files, notes=notes, saved=saved)
 
 
 def _uncoded(cells: pd.Series) -> pd.Series:

@@ -4,8 +4,9 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import unquote
 
@@ -25,6 +26,7 @@ PACKED = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, *PACKED, ".zip")
 NAMED_SHEET = re.compile(rf"(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))#(.+)", re.IGNORECASE)
 HIDDEN_FILE = re.compile(r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$)")
+BEING_WRITTEN = "the file is still being written, so it is not read. Run again once the export has finished."
 HELD_UNMEASURED, LONG_FILE = 2**27, 5_000_000
 
 
@@ -48,6 +50,16 @@ def read_files(address: str, sheet: str | None, encoding: str | None) -> list[Ta
     return [replace(first, notes=(*first.notes, *notes)), *rest]
 
 
+def local_files(address: str) -> list[Path]:
+    """Those on this machine that a source would be read from. Reading it says what is wrong, if anything is."""
+    if named := NAMED_SHEET.fullmatch(address):
+        address = named[1]
+    with suppress(OSError):
+        if scheme(expand(address)) in (None, "file"):
+            return [*map(Path, _Reader(address, None, None).find(*fsspec.core.url_to_fs(expand(address))))]
+    return []
+
+
 class _Reader:
     def __init__(self, address: str, sheet: str | None, encoding: str | None) -> None:
         self.address, self.sheet, self.encoding = address, sheet, encoding
@@ -64,14 +76,18 @@ class _Reader:
             # Without a block size it is one plain download, which every server can do.
             with system.open(root, block_size=0) as file:
                 return self._read(file, unquote(root.partition("?")[0]))
-        for path in self._find(system, root):
+        for path in self.find(system, root):
+            before, known = system.info(path), len(self.tables)
             with system.open(path) as file:
                 self._read(file, path)
+            if any(before.get(key) != value for key, value in system.info(path).items() if key in ("size", "mtime")):
+                raise InputError(f"{self.label}: {BEING_WRITTEN}")
+            self.tables[known:] = [replace(table, saved=before.get("mtime")) for table in self.tables[known:]]
             if self.tables and path != root:
                 self._add_partitions(path.removeprefix(root))
         return None
 
-    def _find(self, system: fsspec.AbstractFileSystem, root: str) -> Iterator[str]:
+    def find(self, system: fsspec.AbstractFileSystem, root: str) -> Iterator[str]:
         is_pattern = not system.exists(root)
         if not is_pattern and _is_file(system, root):
             yield root

@@ -14,11 +14,13 @@ const FORMATS = {
   percent: (value) => `${Math.round(100 * value)}%`,
   day: isoDay,
 };
-const FLAGS = [["urgent", "Running out"], ["overdue", "Overdue"], ["overstocked", "Overstocked"]].filter(([key]) => cells[key]);
+const FLAGS = [["urgent", "Running out"], ["overdue", "Overdue"], ["overstocked", "Overstocked"], ["flagged", "See note"]].filter(([key]) => cells[key]);
 const EXCEPTIONS = [
   ["All items", () => true],
   ["To order", (row) => cells.order_quantity[row] > 0 && !cells.standing[row]],
   ...FLAGS.map(([key, label]) => [label, (row) => cells[key][row]]),
+  ["Held for review", (row) => cells.standing[row] === "Held"],
+  ["No sales", (row) => cells.standing[row] === "No sales"],
   ["Not an order", (row) => cells.standing[row]],
 ];
 
@@ -32,7 +34,7 @@ function rowOf(row) {
   const id = cells.unique_id[row];
   const flags = FLAGS.filter(([key]) => cells[key][row]).map(([key, label]) => element("span", { className: `flag ${key}` }, label));
   const notes = [...flags, cells.label?.[row]].filter(Boolean);
-  const link = element("a", { href: "#item", className: "item-link", itemId: id }, id);
+  const link = cells.standing?.[row] === "No sales" ? id : element("a", { href: "#item", className: "item-link", itemId: id }, id);
   return element("tr", {}, element("td", { title: id }, link, notes.length ? element("small", {}, ...notes) : ""),
     ...columns.slice(1).map(([key, , format]) => {
       const standing = key === "order_quantity" && cells.standing[row] ? element("span", { className: "flag" }, cells.standing[row]) : "";

@@ -8,41 +8,14 @@ import pandas as pd
 import pytest
 
 import forecasting
-from forecasting.data.sales import read_sales
 from forecasting.errors import InputError
-from forecasting.settings import Ingest
 from forecasting.store import history as history_store
 from forecasting.store.history import restore
-from forecasting.store.intake import keep, take_in
-from forecasting.store.versions import Versions
+from forecasting.store.intake import keep
+from tests.shop import Shop
 from tests.support import long_table, poisson_table, rows_of, snapshot
 
 TABLE = poisson_table(length=60)  # to Thursday 2023-03-02
-
-
-class Shop:
-    def __init__(self, folder):
-        self.folder, self.history = folder, Versions(folder / "home" / "history" / "shop")
-
-    def read(self, table=None, file="export.csv", today=None, **settings):
-        source = None if table is None else self.folder / file
-        if source:
-            source.parent.mkdir(exist_ok=True)
-            table.to_csv(source, index=False)
-        settings = Ingest(**{"source": source, "home": self.folder / "home", "name": "shop", **settings})
-        intake = take_in(settings, today or date.today())
-        return intake, read_sales(intake.history, settings, today or date.today())
-
-    def ingest(self, *arguments, **settings):
-        return keep(*self.read(*arguments, **settings), again=lambda: self.read(*arguments, **settings))
-
-    def stored(self, **settings):
-        return rows_of(self.read(**settings)[1])
-
-
-@pytest.fixture
-def shop(tmp_path):
-    return Shop(tmp_path)
 
 
 def clean(table, **settings):
@@ -275,10 +248,16 @@ def test_a_default_name_never_splits_a_source_that_comes_in_instalments(shop, fi
 
 
 def test_the_demo_and_real_sales_never_mix(shop):
-    assert shop.ingest()[1].panel.ids.tolist() == ["A", "B", "C"]
+    assert shop.ingest(name="demo")[1].panel.ids.tolist() == ["A", "B", "C"]
+    shop.ingest(TABLE, name="demo")
+    shop.ingest(name="demo")
+    assert shop.stored(name="demo") == clean(TABLE)
+
+
+def test_a_mistyped_name_with_no_source_is_refused_and_is_not_the_demo(shop):
     shop.ingest(TABLE)
-    shop.ingest()
-    assert shop.stored() == clean(TABLE)
+    with pytest.raises(InputError, match=r"--name shpo: .* has no such data set \(it has: shop\)"):
+        shop.read(name="shpo")
 
 
 def test_every_old_state_is_rebuilt_from_its_changes(shop):
