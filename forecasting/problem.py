@@ -18,7 +18,7 @@ from forecasting.data.sales import read_sales
 from forecasting.data.sources.opening import Source, open_table
 from forecasting.errors import InputError
 from forecasting.evaluation.windows import plan_windows
-from forecasting.inventory.orders import NAME_COLUMNS
+from forecasting.inventory.order_table import NAME_COLUMNS
 from forecasting.inventory.past_sales import PastSales
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.reading import FIGURES, read_inventory

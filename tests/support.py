@@ -24,8 +24,8 @@ QUICK_PRESETS = ("lstm-dropout", "rnn-diff", "mlp-5x100", "transformer-6x6", "in
 EVERY_KIND = (*DEFAULT_FIELD, *QUICK_PRESETS)
 
 
-def real_data(relative):
-    path = ROOT.parent / "shared" / "data" / relative
+def real_data(relative, folder="data"):
+    path = ROOT.parent / "shared" / folder / relative
     if not path.exists():
         pytest.skip(f"the public data set {relative} is not beside this checkout")
     return path

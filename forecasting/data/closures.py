@@ -19,7 +19,7 @@ MOST_NAMED = 3
 
 def with_closures(panel: Panel, id_columns: list[str], attributes: pd.DataFrame) -> tuple[Panel, list[str]]:
     """A stretch counts only once sales are back. Until then the store may be gone for good."""
-    closed, found = panel.closed, []
+    closed, found = panel.closed, list[tuple[np.datetime64, str]]()
     for stores, are_stores in _stores(panel.ids, id_columns, attributes):
         groups, labels = pd.factorize(stores)
         activity = _activity(replace(panel, closed=closed) if found else panel, groups)

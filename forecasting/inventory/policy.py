@@ -11,7 +11,8 @@ from forecasting.inventory.stakes import periods_followed, weigh
 from forecasting.inventory.terms import Terms
 from forecasting.models.forecast import Forecast
 
-LEAST_WEIGHT = 0.25
+# Stock is clearly too low if it is so at a tenth of the stock-out cost, taken as no less than 8 reviews' holding.
+LEAST_WEIGHT, LEAST_ODDS = 0.1, 8
 
 
 class Paths(NamedTuple):
@@ -52,10 +53,11 @@ class Policy:
         quantity = self.order(paths, stock, terms)
         if len(items := np.flatnonzero(sold < quantity)):
             own, own_terms = Paths(paths.demand[:, items], paths.whole_units[items]), terms.select(items)
-            relaxed = replace(self, stockout_weight=self.stockout_weight * LEAST_WEIGHT)
+            cost, holding = own_terms.stockout_cost, own_terms.holding_cost * own_terms.served
+            relaxed = replace(own_terms, stockout_cost=np.clip(LEAST_ODDS * holding, LEAST_WEIGHT * cost, cost))
             below, above = lots_around(sold[items], own_terms, own.whole_units)
             replacing = np.where(above - sold[items] <= sold[items] - below, above, below)
-            quantity[items] = np.clip(replacing, relaxed.order(own, stock.select(items), own_terms), quantity[items])
+            quantity[items] = np.clip(replacing, self.order(own, stock.select(items), relaxed), quantity[items])
         return quantity
 
     def target_stock(self, paths: Paths, terms: Terms) -> np.ndarray:

@@ -16,6 +16,7 @@ from forecasting.inventory.terms import NEVER, Terms
 
 # An item's flags: why its order is held for review, why it is only a preview, and what else a buyer should know.
 HOLD, STALE, NOTE = FLAGS = ("hold", "stale", "note")
+SHARE_ORDERED = 0.25
 DAYS_AWAITED = 7  # after its due date, or its lead time if that is longer
 
 
@@ -87,21 +88,26 @@ class Inventory:
 
     @property
     def sold_since_order(self) -> np.ndarray:
-        """`[N]`, where an open order was placed less than a review period ago; elsewhere infinite."""
+        """`[N]`, where the open orders show that it was reviewed less than a review period ago; elsewhere infinite."""
         terms, clock, series = self.terms, self.clock, self.open_orders["series"].to_numpy()
         due = clock.calendar.periods(self.open_orders["due"].to_numpy()) - clock.period
         ago, latest = terms.lead_time[series] - due, np.full(len(terms), NEVER)
         placed = (ago >= 0) & (self.open_orders["quantity"].to_numpy() > 0)
         np.minimum.at(latest, series[placed], ago[placed])
+        # An order for many of a supplier's items was a review of them all.
+        by_supplier = pd.Series(latest).groupby(self.given["supplier"].to_numpy())
+        latest = np.minimum(
+            latest, by_supplier.transform("quantile", SHARE_ORDERED, interpolation="higher").to_numpy(int)
+        )
         is_recent = (latest < terms.review_period) & ~terms.order_days.any(axis=1)
         return np.where(is_recent, self.past.in_last(latest), np.inf)
 
-    def stock(self, periods: int) -> Stock:
+    def stock(self, periods: int, overdue_comes_now: bool = False) -> Stock:
         """An overdue order comes no sooner than a new one. Stock on hand is as old as the last regular delivery."""
         terms, on_hand = self.next_order, self.given["on_hand"].fillna(0).to_numpy()
         arrivals, series = np.zeros((len(terms), periods + 1)), self.open_orders["series"].to_numpy()
         due = np.searchsorted(self.clock.days(np.arange(1, periods + 1)), self.open_orders["due"], side="right")
-        due = np.where(self._days_late > 0, terms.lead_time[series].clip(1, periods), due)
+        due = np.where((self._days_late > 0) & (not overdue_comes_now), terms.lead_time[series].clip(1, periods), due)
         np.add.at(arrivals, (series, due), self.open_orders["quantity"] * ~self._has_lapsed)
         age = np.minimum(terms.review_period - terms.lead_time % terms.review_period, terms.shelf_life - 1)
         received = on_hand.clip(min=0)[:, None] * (np.arange(age.max() + 1, 0, -1) == np.maximum(age, 1)[:, None])

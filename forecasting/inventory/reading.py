@@ -14,7 +14,7 @@ from forecasting.data.reading.table import Table
 from forecasting.errors import InputError
 from forecasting.inventory.clock import Clock
 from forecasting.inventory.odd_rows import Rows, read_rows
-from forecasting.inventory.orders import NAME_COLUMNS
+from forecasting.inventory.order_table import NAME_COLUMNS
 from forecasting.inventory.past_sales import PastSales
 from forecasting.inventory.position import FLAGS, HOLD, NOTE, Inventory
 from forecasting.inventory.settings import ALL_SUPPLIERS, DURATION, SHORTEST, TermSettings, order_weekdays

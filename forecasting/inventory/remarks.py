@@ -14,7 +14,7 @@ def with_bulk_sales(inventory: Inventory, panel: Panel, cleaned: Panel) -> tuple
     start = max(0, panel.length - panel.frequency.year)
     series, periods = np.nonzero(cleaned.sales[:, start:] < panel.sales[:, start:])
     said: dict[int, list[str]] = {}
-    for item, period in zip(series.tolist(), periods + start, strict=True):
+    for item, period in zip(series.tolist(), (periods + start).tolist(), strict=True):
         sold, counted = (format_units(float(own.sales[item, period])) for own in (panel, cleaned))
         said.setdefault(item, []).append(f"{sold} on {panel.calendar.dates(period)} counts as {counted}")
     items, texts = (

@@ -20,7 +20,7 @@ TEXTBOOK, USUALLY_BEST = 0, 2
 RUNGS = 31  # of allowances above 1
 ALLOWANCES = (1.0, 0.92, 0.85, 0.77, 0.7, 0.6, 0.5, 0.4, 0.25)
 SAFETIES = (1.15, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0)
-ON_TARGET, OUT_OF_REACH = 0.01, 0.025
+ON_TARGET, OUT_OF_REACH = 0.025, 0.025
 WINDOWS = 5
 WORTHWHILE = 0.005  # of the cost, for each rung away from the usual one
 
@@ -49,7 +49,7 @@ def _serving(replay: Replay, forecast: Forecast, policy: Policy, promised: np.nd
         return float((sold.sum() - promised @ demand) / max(demand.sum(), 1e-30))
 
     if margin(policy) > ON_TARGET:
-        return ladder[bisect_left(ladder, 0, hi=RUNGS, key=margin)]
+        return ladder[bisect_left(ladder, 0.0, hi=RUNGS, key=margin)]
     if margin(policy) >= -1e-9:
         return policy
     # Some demand, such as a new item's, is beyond any stock, and the last points before it cost years of it.

@@ -18,6 +18,7 @@ from forecasting.store.checksums import verify, write_checksums
 from forecasting.store.versions import read_json, write_json
 
 MODEL_FORMAT = 1
+WAY_BACK = "Run the data set again with --retrain, or go back with `nightcast rollback`."
 Predicted = dict[str, tuple[np.ndarray, np.ndarray]]  # by model, what `_predict` gave
 
 
@@ -113,7 +114,7 @@ class Forecaster(ABC):
 
     @staticmethod
     def load(folder: Path) -> "Forecaster":
-        verify(folder, "*", "Run the data set again with --retrain, or go back with `nightcast rollback`.")
-        if (card := read_json(folder / "model.json", MODEL_FORMAT)) is None:
+        if (card := read_json(folder / "model.json", MODEL_FORMAT, WAY_BACK)) is None:
             raise InputError(f"{folder}: there is no saved model.")
+        verify(folder, "*", WAY_BACK)
         return Forecaster.unpack(card, load_file(folder / "weights.safetensors"))

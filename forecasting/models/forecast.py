@@ -52,15 +52,16 @@ class Forecast:
         return self._steps(self.mean, start, periods, elapsed)
 
     def sample_paths(
-        self, start: int, periods: int, correlation: float, samples: int, elapsed: float = 0
+        self, start: int, periods: int, correlation: float, samples: int, elapsed: float = 0, dated: bool = False
     ) -> np.ndarray:
         """`[periods, N, samples]` demand, with `correlation` between any two periods.
 
         The paths begin when a share `elapsed` of period `start` has passed. All series share the same random
-        draws, so an item's paths do not depend on its neighbours.
+        draws, so an item's paths do not depend on its neighbours. With `dated`, a period has the same draws from
+        every start, so that one night's paths differ from the last's by the forecast and not by chance.
         """
         quantiles = np.ascontiguousarray(self._steps(self.quantiles, start, periods, elapsed).transpose(1, 0, 2))
-        paths = quantiles @ _interpolation_weights(periods, correlation, samples)
+        paths = quantiles @ _interpolation_weights(periods, correlation, samples, start * dated)
         np.maximum(paths, 0, out=paths)
         whole_units = self.whole_units[:, self.latest(start), None]
         return np.rint(paths, out=paths, where=True if whole_units.all() else whole_units)
@@ -80,13 +81,14 @@ class Forecast:
 
 
 @lru_cache(maxsize=64)
-def _interpolation_weights(periods: int, correlation: float, samples: int) -> np.ndarray:
+def _interpolation_weights(periods: int, correlation: float, samples: int, first: int) -> np.ndarray:
     """`[periods, Q, samples]` weights that turn quantiles into draws from a Gaussian copula."""
     # Whitened and mirrored, so that few draws carry the intended correlation and no chance one. Each
     # period's draws are the same however many periods follow.
     size = samples // 2
     draws = np.random.default_rng(0).standard_normal((periods // size + 1, size, size))
-    half = np.concatenate(np.linalg.qr(draws)[0], axis=1)[:, : periods + 1]
+    half = np.concatenate(np.linalg.qr(draws)[0], axis=1)
+    half = half[:, np.r_[0, 1 + (first + np.arange(periods)) % (half.shape[1] - 1)]]
     normal = np.concatenate([half, -half]).T
     latent = np.sqrt(correlation) * normal[0] + np.sqrt(1 - correlation) * normal[1:]
     scores = ndtri((latent.argsort(axis=1).argsort(axis=1) + 0.5) / samples)

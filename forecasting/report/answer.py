@@ -9,7 +9,7 @@ import pandas as pd
 
 from forecasting.contest import Result
 from forecasting.data.periods import CUT_SHORT
-from forecasting.inventory.orders import (
+from forecasting.inventory.order_table import (
     DELISTED,
     HELD,
     NO_SALES,

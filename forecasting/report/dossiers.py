@@ -11,7 +11,8 @@ from forecasting.data.panel import Panel
 from forecasting.evaluation.backtests import Backtests
 from forecasting.evaluation.windows import Windows
 from forecasting.inventory.demand import Demand
-from forecasting.inventory.orders import NAME_COLUMNS, SAMPLES, SPANS, shelf_along
+from forecasting.inventory.order_table import NAME_COLUMNS
+from forecasting.inventory.orders import SAMPLES, SPANS, shelf_along
 from forecasting.inventory.policy import Policy
 from forecasting.inventory.position import Inventory
 from forecasting.inventory.replay import Replay

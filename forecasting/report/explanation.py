@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forecasting.inventory.orders import DELISTED, ORDER, PREVIEW, TARGET_STOCK
+from forecasting.inventory.order_table import DELISTED, ORDER, PREVIEW, TARGET_STOCK
 from forecasting.inventory.terms import Terms
 from forecasting.report.wording import whole_or_not as units
 

@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecasting.inventory.orders import DELISTED, HELD, NAME_COLUMNS, NO_SALES, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.order_table import (
+    DELISTED,
+    HELD,
+    NAME_COLUMNS,
+    NO_SALES,
+    ORDER,
+    PREVIEW,
+    TARGET_STOCK,
+    TOP_UP,
+)
 from forecasting.models.forecast import MEDIAN, Q10, Q90
 from forecasting.prices.night import PriceNight
 from forecasting.report.embedding import numbers

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 from xlsxwriter import Workbook
 
-from forecasting.inventory.orders import ORDER
+from forecasting.inventory.order_table import ORDER
 from forecasting.report.sheets import MONEY, by_sheet, write_table
 
 LABELS = {

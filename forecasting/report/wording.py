@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from forecasting.contest import Result
-from forecasting.inventory.orders import (
+from forecasting.inventory.order_table import (
     DELISTED,
     HELD,
     NO_SALES,

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from xlsxwriter import Workbook
 
-from forecasting.inventory.orders import DELISTED, HELD, NO_SALES, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
+from forecasting.inventory.order_table import DELISTED, HELD, NO_SALES, ORDER, PREVIEW, TARGET_STOCK, TOP_UP
 from forecasting.report.purchase_order import add_purchase_order, purchase_orders
 from forecasting.report.sheets import by_sheet, open_workbook, write_table
 

@@ -45,9 +45,9 @@ class State:
 def read_state(history: Versions, version: str | None = None) -> State | None:
     if (version := version or history.current) is None:
         return None
-    verify(history.root / version, MANIFEST, WAY_BACK)
-    if (manifest := read_json(history.root / version / MANIFEST, HISTORY_FORMAT)) is None:
+    if (manifest := read_json(history.root / version / MANIFEST, HISTORY_FORMAT, WAY_BACK)) is None:
         raise InputError(f"{history.root / version / MANIFEST}: the file is missing. {WAY_BACK}")
+    verify(history.root / version, MANIFEST, WAY_BACK)
     return State(version, _from_format_1(manifest) if manifest["format_version"] == 1 else manifest)
 
 

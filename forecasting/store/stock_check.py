@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forecasting.inventory.orders import ORDER, PREVIEW
+from forecasting.inventory.order_table import ORDER, PREVIEW
 from forecasting.inventory.position import DAYS_AWAITED, STALE
 from forecasting.problem import Problem
 from forecasting.store.checksums import verify

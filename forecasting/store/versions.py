@@ -150,14 +150,14 @@ def new_version() -> str:
     return f"{now:%Y%m%dT%H%M%SZ}-{now.microsecond // 16:04x}{secrets.token_hex(1)}"
 
 
-def read_json(path: Path, newest_format: int) -> dict[str, Any] | None:
+def read_json(path: Path, newest_format: int, way_back: str = "") -> dict[str, Any] | None:
     if not path.exists():
         return None
     try:
         content = json.loads(path.read_text())
         is_newer = content["format_version"] > newest_format
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: the file is damaged: {error!r}") from error
+        raise InputError(f"{path}: the file is damaged: {error!r}. {way_back}".strip()) from error
     if is_newer:
         raise InputError(f"{path}: this was stored by a newer Nightcast. Upgrade to use it.")
     return content

@@ -10,7 +10,7 @@ from forecasting.contest import Result
 from forecasting.data.calendar import DAILY
 from forecasting.data.panel import Panel
 from forecasting.data.reading.ids import named
-from forecasting.inventory.orders import HELD
+from forecasting.inventory.order_table import HELD
 from forecasting.night import Night
 
 SCHEDULED_MAX_AGE = {"day": 5, "trading day": 5, "week": 14, "month": 45}

@@ -183,11 +183,12 @@ def test_a_what_if_starts_from_the_published_costs_and_loads_no_model_or_service
 @pytest.mark.slow
 def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast, demo):
     def night(*arguments):
-        done = nightcast.run("run", "--name", "tuned", "--models", *arguments, cwd=demo.cwd)
+        done = nightcast.run("run", "tuned.csv", "--models", *arguments, cwd=demo.cwd)
         assert (done.returncode, done.stderr) == (0, "")
         return done, json.loads((demo.home / "published/tuned/latest/run.json").read_text())
 
     client = mlflow_of(demo.home)
+    demo_sales().to_csv(demo.cwd / "tuned.csv", index=False)
     done, record = night("lightgbm,lstm-week", "--lags", "500", "--tune", "--tune-seconds", "8")
     experiment = [client.get_run(record["mlflow_run_id"]).info.experiment_id]
     assert len(client.search_runs(experiment, "metrics.validation_wql > 0")) >= 2

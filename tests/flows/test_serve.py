@@ -47,7 +47,7 @@ def served(nightcast, tmp_path_factory):
     poisson_table(start=date.today() - timedelta(140)).to_csv(folder / "sales.csv", index=False)
     hook = socket.socket()  # ours, and never listening
     hook.bind(("127.0.0.1", 0))
-    common = 'source = "sales.csv"\nmodels = ["naive", "tsb"]\ntimezone = "UTC"\n'
+    common = 'source = "sales.csv"\nmodels = ["naive", "tsb"]\ntimezone = "UTC"\nas_of = "today"\n'
     common += f'webhook = "http://127.0.0.1:{hook.getsockname()[1]}/hunter2"\n'
     (folder / "nightcast.toml").write_text(f'[due]\n{common}cron = "{soon.minute} {soon.hour} * * *"\n[shop]\n{common}')
     assert nightcast.run("run", "--config", "nightcast.toml", "--name", "shop", cwd=folder).returncode == 0
@@ -69,7 +69,10 @@ def test_it_listens_on_loopback_only_and_shows_earlier_runs(nightcast, served):
         httpx.get(f"{served.prefect}/api/flow_runs/{first['prefect_flow_run_id']}").json()["state_type"] == "COMPLETED"
     )
     assert httpx.get(f"{served.mlflow}/api/2.0/mlflow/runs/get", params={"run_id": first["mlflow_run_id"]}).is_success
-    assert "hunter2" not in httpx.post(f"{served.prefect}/api/deployments/filter").text
+    deployments = httpx.post(f"{served.prefect}/api/deployments/filter")
+    assert "hunter2" not in deployments.text
+    settings = next(one for one in deployments.json() if one["name"] == "shop-retrain")["parameters"]["settings"]
+    assert (settings["as_of"], settings["timezone"]) == ("today", "UTC")
 
 
 def test_a_week_of_missed_nights_is_caught_up_once(served):

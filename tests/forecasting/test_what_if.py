@@ -38,9 +38,12 @@ def test_a_slower_supplier_does_not_look_cheaper():
     assert before < after
 
 
-def test_a_default_holding_cost_does_not_follow_the_new_stockout_cost():
-    orders = forecasting.run(SALES, models="tsb").what_if(stockout_cost=10).orders
-    assert (orders["order_quantity"] > orders["published_quantity"]).all()
+@pytest.mark.parametrize("given", [{}, {"unit_cost": 2}, {"unit_cost": 2, "price": 3, "shelf_life": 20}])
+@pytest.mark.parametrize("changes", [{"stockout_cost": 100}, {"review_period": 3}, {"holding_rate": 2}, {"price": 2.1}])
+def test_default_costs_follow_the_new_terms_as_they_would_in_a_run(given, changes):
+    orders = forecasting.run(SALES, models="tsb", **given).what_if(**changes).orders
+    rerun = forecasting.run(SALES, models="tsb", **given | changes).orders
+    assert orders["order_quantity"].tolist() == rerun["order_quantity"].tolist()
 
 
 def test_an_items_table_changes_its_items_only(night):

@@ -136,3 +136,12 @@ def test_a_split_rewrites_all_that_is_stored(night, yahoo):
     yahoo.replies["NVDA"] = recorded("NVDA_split_1y")
     _, stored = night("NVDA", start="2021-08-02")
     assert len(stored) == 252 and np.abs(np.diff(np.log(stored["close"]))).max() < 0.2
+
+
+def test_a_last_close_in_pounds_is_brought_back_to_pence_and_the_currency_is_kept(night, yahoo, tmp_path):
+    chart = yahoo.replies["MSFT"]["chart"]["result"][0]
+    chart["meta"]["currency"], closes = "GBp", chart["indicators"]["quote"][0]["close"]
+    last, closes[-1] = closes[-1], closes[-1] / 100
+    problem, stored = night("MSFT")
+    assert stored["close"].iloc[-1] == pytest.approx(last) and any("100 times off" in note for note in problem.notes)
+    assert "Currency: GBp" in prepare(Settings(name="MSFT", home=tmp_path / "home"))[1].heading

@@ -18,7 +18,7 @@ def test_sales_lost_before_the_arrival_are_not_replaced():
 
 
 def test_open_orders_count_from_the_day_they_are_due():
-    coming = items(due=["2023-04-01", "2023-04-16", "2023-06-01"], quantity=50)
+    coming = items(due=["2023-04-08", "2023-04-16", "2023-06-01"], quantity=50)
     placed = orders(items=items(on_hand=0), open_orders=coming, lead_time=3)
     assert placed["order_quantity"].tolist() == [50, 20, 70]
     assert placed["on_order"].tolist() == [50, 50, 50]
@@ -68,6 +68,7 @@ def test_without_stock_or_lead_time_it_is_target_stock_and_no_order(settings, ki
     ],
 )
 def test_orders_and_the_backtest_obey_each_term(terms, quantities):
+    terms = {"holding_cost": 0.2 / 7, **terms}
     night = forecasting.run(STEADY, models="moving_average", items=items(on_hand=[0, 50, 90], **terms), lead_time=3)
     assert night.orders["order_quantity"].tolist() == quantities
     placed = night.trials[0].ordered[night.trials[0].ordered > 0]
@@ -162,7 +163,8 @@ def test_dearer_stockouts_buy_more_stock_and_better_service():
 def test_defaults_follow_the_period(freq, expected):
     terms = problem_of(poisson_table(freq=freq)).resolved_terms()
     assert (terms["horizon"], terms["lead_time"], terms["review_period"]) == expected
-    assert (terms["stockout_cost"], terms["holding_cost"]) == (1, 0.2 / expected[2])
+    a_year = {"D": 365, "W-MON": 365 / 7, "MS": 12}[freq]
+    assert (terms["stockout_cost"], a_year * terms["holding_cost"]) == pytest.approx((1, 0.25))
 
 
 def test_a_short_horizon_is_extended_and_said_to_be():
@@ -177,9 +179,8 @@ def test_a_short_horizon_is_extended_and_said_to_be():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"items": items().replace("s01", "typo")}, "row 2.*'typo' matches no item"),
+        ({"items": items().replace({"s01": "typo", "s02": "x"})}, "row 2.*'typo' matches no item"),
         ({"items": items().replace("s01", "s00")}, "row 2.*'s00' is listed twice"),
-        ({"items": items(on_hand=[1, 1, -1])}, "row 3, column 'on_hand': '-1' is negative"),
         ({"items": items(review_period=0)}, "from 1 up"),
         ({"items": items(lead_time=1.5)}, "not a whole number"),
         ({"items": items(lead_time=10**4)}, "too little history"),
@@ -189,7 +190,10 @@ def test_a_short_horizon_is_extended_and_said_to_be():
         ({"items": items(active="maybe")}, "'maybe' is not"),
         ({"items": items(shelf_life=0)}, "from 1 up"),
         ({"pack_size": 0}, "pack_size 0: input should be greater than 0"),
-        ({"open_orders": items(due="2023-04-20", quantity=3).replace("s02", "s9")}, "row 3.*'s9' matches no item"),
+        (
+            {"open_orders": items(due="2023-04-20", quantity=3).replace({"s01": "s8", "s02": "s9"})},
+            "row 2.*'s8' matches no",
+        ),
         ({"open_orders": items(due="2023-04-20", quantity=3).replace("s02", "s00")}, "row 3.*repeats an earlier row"),
         ({"open_orders": items(due="2023-04-20", quantity=-3)}, "'-3' is negative"),
     ],

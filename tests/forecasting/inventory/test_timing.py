@@ -8,11 +8,11 @@ import pytest
 
 import forecasting
 from forecasting.errors import InputError
-from forecasting.kinds import read_problem
+from forecasting.kinds import contest_for, read_problem
 from forecasting.settings import Settings
-from forecasting.store.stock_check import check_stock
-from forecasting.store.versions import Versions, new_version, write_json
-from tests.support import STEADY, items, long_table, orders, problem_of
+from forecasting.store.stock_check import check_stock, write_counts
+from forecasting.store.versions import Versions, new_version
+from tests.support import STEADY, items, long_table, orders, problem_of, tried
 
 
 def test_demand_before_the_count_is_not_subtracted_again():
@@ -24,7 +24,7 @@ def test_demand_before_the_count_is_not_subtracted_again():
 
 def test_the_order_covers_the_days_after_the_count():
     weekend_shop = long_table(np.tile([0, 0, 0, 0, 0, 30, 30], 15)[:100])  # to a Tuesday
-    terms = {"models": "seasonal_naive", "on_hand": 0, "lead_time": 0, "review_period": 2}
+    terms = {"models": "seasonal_naive", "on_hand": 0, "lead_time": 0, "review_period": 2, "holding_cost": 0.1}
     quantities = [forecasting.run(weekend_shop, as_of=f"2023-04-{day}", **terms).orders for day in (12, 14, 15)]
     assert [placed["order_quantity"].item() for placed in quantities] == pytest.approx([0, 30, 60], abs=2)
 
@@ -33,7 +33,8 @@ def test_the_order_covers_the_days_after_the_count():
     ("freq", "as_of", "arrival"), [("W-MON", "2024-12-05", "2024-12-19"), ("MS", "2031-06-30", "2031-08-30")]
 )
 def test_a_count_within_a_week_or_month_still_covers_whole_ones(freq, as_of, arrival):
-    placed = forecasting.run(long_table([70] * 100, freq), models="tsb", on_hand=150, lead_time=2, as_of=as_of).orders
+    terms = {"on_hand": 150, "lead_time": 2, "as_of": as_of, "holding_cost": 0.2}
+    placed = forecasting.run(long_table([70] * 100, freq), models="tsb", **terms).orders
     assert placed["order_quantity"].item() == pytest.approx(60, abs=1) and placed[
         "arrival_date"
     ].item() == pd.Timestamp(arrival)
@@ -41,9 +42,10 @@ def test_a_count_within_a_week_or_month_still_covers_whole_ones(freq, as_of, arr
 
 def test_within_a_month_open_orders_count_from_the_day_of_the_count():
     coming = items(due=["2031-06-02", "2031-06-30", "2031-07-01"], quantity=400)
-    terms = {"on_hand": 100, "lead_time": 1, "as_of": "2031-06-29", "open_orders": coming}
+    terms = {"on_hand": 100, "lead_time": 1, "as_of": "2031-06-29", "open_orders": coming, "holding_cost": 0.2}
     placed = forecasting.run(long_table([[300] * 100] * 3, "MS"), models="tsb", **terms).orders
-    assert placed["order_quantity"].tolist() == pytest.approx([100] * 3, abs=6) and not placed["urgent"].any()
+    assert placed["order_quantity"].tolist() == pytest.approx([100] * 3, abs=6)
+    assert placed["urgent"].tolist() == [True, False, False]
     assert placed["overdue"].tolist() == [400, 0, 0]
 
 
@@ -59,7 +61,7 @@ def test_an_order_due_before_the_count_is_overdue_and_flagged():
     night = forecasting.run(STEADY, models="tsb", on_hand=0, open_orders=coming, lead_time=3, as_of="2023-04-14")
     assert night.orders["overdue"].tolist() == [50, 0, 0]
     assert night.orders["order_quantity"].tolist() == [50, 50, 40]
-    assert "Items with an overdue open order, taken to arrive on 2023-04-14: 's00'." in night.notes
+    assert "Items with an overdue open order, which may not come in time: 's00'." in night.notes
 
 
 def test_the_horizon_reaches_from_the_count():
@@ -111,32 +113,59 @@ def test_impossible_days_are_refused(settings, message):
         orders(**settings)
 
 
+class Nights:
+    def __init__(self, folder):
+        self.published = Versions(folder)
+
+    def held(self, days, scheduled=False, yesterday=False, sold=(10, 10, 10), **settings):
+        """The items whose orders are held back. From day 100 on, they sell `sold` a day."""
+        sales = long_table([[10] * 100 + [units] * (days - 100) for units in sold])
+        problem, counts = check_stock(self.published, problem_of(sales, models="tsb", **settings), scheduled)
+        counts["seen"] -= pd.Timedelta(days=yesterday * 1)
+        contest = contest_for(problem)
+        tried(contest, "tsb")
+        placed = contest.conclude().orders
+        with self.published.write(new_version()) as folder:
+            write_counts(folder, counts, placed)
+        return placed["unique_id"][placed["kind"] == "preview"].tolist()
+
+
 @pytest.fixture
-def is_held_back(tmp_path):
-    published = Versions(tmp_path)
-
-    def night(days, scheduled=False, yesterday=False, **settings):
-        problem, count = check_stock(published, problem_of(long_table([[10] * days] * 3), **settings), scheduled)
-        if yesterday:
-            count["seen"] = str(date.today() - timedelta(1))
-        with published.write(new_version()) as folder:
-            write_json(folder / "run.json", {"format_version": 1, "stock_count": count})
-        return problem.inventory.doubt is not None
-
-    return night
+def nights(tmp_path):
+    return Nights(tmp_path)
 
 
-def test_stock_that_stands_still_while_sales_move_on_holds_orders_back_until_it_changes(is_held_back):
+@pytest.fixture
+def is_held_back(nights):
+    return lambda *arguments, **settings: len(nights.held(*arguments, lead_time=7, **settings)) == 3
+
+
+def test_stock_that_stands_still_while_sales_move_on_holds_orders_back_until_it_changes(is_held_back, nights):
     stock, coming = items(on_hand=[1, 2, 3]), items(due="2023-04-20", quantity=5)
-    assert not is_held_back(100, items=stock)
-    assert not is_held_back(100, items=stock)
+    assert not nights.held(100, lead_time=7, items=stock)
+    assert not nights.held(100, lead_time=7, items=stock)
     assert is_held_back(101, items=stock[::-1].assign(unit_cost=2))
     assert is_held_back(101, items=stock)
-    assert not is_held_back(102)
+    assert not nights.held(102)
     assert is_held_back(102, items=stock)
-    assert not is_held_back(102, items=stock, open_orders=coming)
-    assert not is_held_back(103, items=stock, open_orders=coming, stock_is_current=True)
-    assert not is_held_back(104, items=items(on_hand=[0, 2, 3]), open_orders=coming)
+    assert not nights.held(102, lead_time=7, items=stock, open_orders=coming)
+    assert not nights.held(103, lead_time=7, items=stock, open_orders=coming, stock_is_current=True)
+    assert nights.held(104, lead_time=7, items=items(on_hand=[0, 2, 3]), open_orders=coming) == ["s01", "s02"]
+
+
+def test_an_item_that_neither_sold_nor_was_ordered_may_stand_still(nights):
+    assert not nights.held(100, lead_time=3, items=items(on_hand=[50, 900, 0]))
+    assert nights.held(101, lead_time=3, sold=(10, 0, 0), items=items(on_hand=[40, 900, 0])) == ["s02"]
+    # Its order would have come long ago, had it been sent.
+    assert not nights.held(112, lead_time=3, sold=(10, 0, 0), items=items(on_hand=[30, 900, 0]))
+
+
+@pytest.mark.parametrize(("days", "on_hand"), [(101, 20), (102, 20), (102, 30)])
+def test_a_rollback_does_not_make_the_same_stock_good_for_a_second_order(is_held_back, nights, days, on_hand):
+    assert not is_held_back(100, on_hand=30) and not is_held_back(101, on_hand=20)
+    nights.published.point_to(nights.published.names()[0])
+    assert is_held_back(days, on_hand=on_hand) and is_held_back(days, on_hand=on_hand)
+    assert not nights.held(days, lead_time=7, on_hand=on_hand, stock_is_current=True)
 
 
 def test_a_later_date_on_the_same_files_is_a_correction_by_hand_but_not_on_another_night(is_held_back):
@@ -146,3 +175,12 @@ def test_a_later_date_on_the_same_files_is_a_correction_by_hand_but_not_on_anoth
     assert is_held_back(102, on_hand=5, as_of="2023-04-15", scheduled=True)
     assert not is_held_back(102, on_hand=6, as_of="2023-04-15", yesterday=True)
     assert is_held_back(102, on_hand=6, as_of="2023-04-16")
+
+
+def test_today_is_the_shops_and_stays_a_word_until_each_run():
+    east, west = (Settings(as_of="Today", timezone=zone) for zone in ("Pacific/Kiritimati", "Etc/GMT+12"))
+    assert east.model_dump(mode="json")["as_of"] == "today" and east.order_day > west.order_day
+    sales = long_table([10] * 100, start=east.order_day - timedelta(100))
+    assert read_problem(east, source=sales).panel.length == 100
+    assert read_problem(east, source=sales).inventory.clock.as_of == east.order_day
+    assert read_problem(west, source=sales[: -(east.order_day - west.order_day).days + 1 or None]).panel.length < 100

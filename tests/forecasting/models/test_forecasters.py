@@ -132,3 +132,13 @@ def test_models_learn_a_known_ahead_promotion(name):
 def test_the_training_budget_grows_with_the_data_up_to_a_cap():
     few, shop, chain, tenfold = map(training_steps, (3 * 120, 100 * 365, 30_000 * 450, 300_000 * 450))
     assert 0 < few < shop < chain == tenfold
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "model.json"])
+def test_a_damaged_model_is_named(awkward, tmp_path, name):
+    fitted("tsb", awkward).save(tmp_path)
+    content = bytearray((tmp_path / name).read_bytes())
+    content[-3 if name.startswith("weights") else content.index(b'"seed": ') + 8] ^= 1
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: the file is damaged.*--retrain"):
+        Forecaster.load(tmp_path)

@@ -184,3 +184,13 @@ def test_another_share_or_sales_are_not_merged_in(ingest):
             ingest(BARS.mul(factors, axis=0).dropna())
     with pytest.raises(InputError, match=r"holds prices, and .* is read as sales"):
         ingest(poisson_table().set_index("ds"))
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_a_last_close_in_another_unit_is_refused_and_an_earlier_one_repaired(factor):
+    def with_slip(day, **columns):
+        return BARS.assign(Close=BARS["Close"].mask(BARS.index == BARS.index[day], factor * BARS["Close"]), **columns)
+
+    with pytest.raises(InputError, match="as if pence and pounds were mixed"):
+        forecasting.inspect(with_slip(-1))
+    assert forecasting.inspect(with_slip(-5)).clean_table()["y"].tolist() == pytest.approx(BARS["Close"].tolist())

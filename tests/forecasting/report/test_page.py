@@ -11,7 +11,9 @@ from forecasting.models.forecast import LEVELS, Forecast
 from forecasting.models.registry import FORECASTERS
 from forecasting.report import page as report
 from forecasting.report.figures.palette import LOOKS
-from tests.support import STEADY, embedded, items, long_table, poisson_table
+from forecasting.report.listing import supplier_totals
+from forecasting.report.wording import supplier_table
+from tests.support import STEADY, embedded, items, long_table, orders, poisson_table
 
 
 def page(**settings):
@@ -23,7 +25,7 @@ def test_default_costs_are_called_so_and_given_ones_are_not():
     night, html = page()
     assert "Inventory cost at default costs" in html and "Cost (default costs)" in html
     assert all(f"<td>{total:,.2f}</td>" in html for total in night.costs["total_cost"])
-    assert "Default costs: a fifth" in page(stockout_cost=4)[1]
+    assert "as much as a lost sale; holding costs 25% of the unit a year" in page(stockout_cost=4)[1]
     assert "default costs" not in page(stockout_cost=4, holding_cost=0.1)[1].lower()
 
 
@@ -111,3 +113,8 @@ def test_true_quantiles_are_calibrated_even_where_most_outcomes_are_zero():
         forecast = Forecast(np.zeros(1), quantiles[..., 0], quantiles, np.zeros((1, 1), bool))
         assert calibration(forecast, outcomes[None, None]) == pytest.approx(LEVELS, abs=0.05)
         assert calibration(forecast, 3 * outcomes[None, None] + 1)[5] < 0.1
+
+
+def test_a_suppliers_value_says_what_it_leaves_out():
+    placed = orders(items=items(on_hand=0, supplier="Acme", unit_cost=[2, None, None]), lead_time=3)
+    assert supplier_table(supplier_totals(placed))["Value"].item() == "140.00, and 2 lines with no price"

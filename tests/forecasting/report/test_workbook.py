@@ -1,7 +1,9 @@
 from datetime import datetime
 
 import openpyxl
+import pandas as pd
 
+from forecasting.report import sheets
 from forecasting.report.workbook import write_workbook
 from tests.support import items, orders
 
@@ -49,3 +51,23 @@ def test_a_long_workbook_is_streamed_with_the_same_cells(tmp_path, monkeypatch):
         book = openpyxl.load_workbook(tmp_path / "orders.xlsx")
         cells.append([(cell.value, cell.data_type) for sheet in book for row in sheet for cell in row])
     assert cells[0] == cells[1] and ("=Acme", "s") in cells[1]
+
+
+def test_rows_that_a_sheet_cannot_hold_go_on_to_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MOST_ROWS", 2)
+    book = workbook(tmp_path, on_hand=0, lead_time=2, supplier="Acme")
+    assert book.sheetnames == ["Order", "Order #2", "Acme", "Acme #2"]
+    assert book["Order #2"]["A2"].value == book["Acme #2"]["A7"].value == "s02"
+
+
+def test_held_lines_and_unsold_stock_have_sheets_of_their_own(tmp_path):
+    stock = pd.concat([items(on_hand=0, min_stock=[0, 0, 90_000]), pd.DataFrame({"unique_id": ["old"], "on_hand": 5})])
+    book = workbook(tmp_path, items=stock, lead_time=2)
+    listed = {sheet.title: [cell.value for cell in sheet["A"] if str(cell.value)[0] in "so"] for sheet in book}
+    sent = ["s00", "s01"]
+    assert listed == {
+        "Order": sent,
+        "Held for review, do not send": ["s02"],
+        "No sales": ["old"],
+        "Purchase order": sent,
+    }

@@ -101,3 +101,36 @@ def test_all_of_a_home_is_uploaded_though_one_data_set_is_named(s3, tmp_path):
     publish(published(tmp_path), "1")
     open_home(Place(home=tmp_path, name="other", store=s3.url))
     assert published(tmp_path / "b", s3.url).current == "1"
+
+
+def test_a_refusal_is_not_taken_for_an_empty_bucket(s3, tmp_path, monkeypatch):
+    publish(published(tmp_path / "a", s3.url), "1")
+    publish(published(tmp_path / "b", s3.url), "2")
+    call = type(s3.files)._call_s3
+
+    async def forbidden(system, method, *arguments, **options):
+        if method in ("head_object", "get_object") and options["Key"].endswith("latest"):
+            raise PermissionError("Forbidden")
+        return await call(system, method, *arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(ServiceError, match="Forbidden"):
+        patch.setattr(type(s3.files), "_call_s3", forbidden)
+        published(tmp_path / "a")
+    assert published(tmp_path / "c", s3.url).current == "2"
+
+
+@pytest.mark.parametrize("earlier", [[], ["0"]])
+def test_a_pointer_that_moves_at_the_last_moment_is_not_overwritten(s3, tmp_path, monkeypatch, earlier):
+    ours, mark = published(tmp_path / "a", s3.url), Bucket.mark
+    for run in earlier:
+        publish(ours, run)
+
+    def overtaken(bucket, version):
+        mark(bucket, version)
+        if version == "1":
+            publish(published(tmp_path / "b", s3.url), "2")
+
+    monkeypatch.setattr(Bucket, "mark", overtaken)
+    with pytest.raises(ServiceError, match="another machine has stored 2"):
+        publish(ours, "1")
+    assert ours.bucket.current() == "2"

@@ -2,7 +2,6 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import forecasting
@@ -84,5 +83,5 @@ def test_wild_forecasts_and_orders_are_not_published():
     for factor in (0.01, 30):
         wild = replace(night, forecast=replace(night.forecast, mean=factor * night.forecast.mean))
         assert "The forecast is" in check_forecasts(wild, panel)
-    orders = pd.DataFrame({"order_quantity": 100 * night.orders["order_quantity"]})
+    orders = night.orders.assign(order_quantity=100 * night.orders["order_quantity"])
     assert "The orders come to" in check_forecasts(replace(night, plan=replace(night.plan, orders=orders)), panel)

@@ -1,6 +1,9 @@
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pytest
 import sqlalchemy
 
@@ -8,8 +11,9 @@ import forecasting
 from forecasting.data.sources.address import redact
 from forecasting.errors import InputError
 from forecasting.settings import Settings, make_settings
+from forecasting.store.naming import identity
 from tests.postgres import PASSWORD
-from tests.support import poisson_table, rows_of
+from tests.support import poisson_table, problem_of, rows_of
 
 TABLE = poisson_table(3, 20).replace({"s00": "000123", "s01": "123"})
 QUERY = "SELECT ds AS day, unique_id AS sku, y AS qty FROM sales WHERE unique_id NOT LIKE '%:x'"
@@ -94,3 +98,31 @@ def test_no_view_of_the_settings_holds_a_secret(address):
     with pytest.raises(InputError) as refusal:
         make_settings(Settings, {"name": address})
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("query", ["code=hunter2", "format=csv&c=hunter2&x=", "hunter2", "a[0]=hunter2"])
+def test_every_value_in_a_urls_query_is_masked(query):
+    address = f"https://files.example/a.csv?{query}"
+    assert "hunter2" not in Settings(source=address).model_dump_json()
+    assert redact(f"{redact(address)}, row 2") == f"{redact(address)}, row 2" or query.endswith("=")
+
+
+def test_urls_that_differ_in_a_masked_value_are_different_sources_but_a_new_token_is_not():
+    north, south, again = (
+        identity(Settings(source=f"https://files.example/a.csv?shop={shop}&token={token}"))
+        for shop, token in (("north", "a"), ("south", "a"), ("north", "b"))
+    )
+    assert again == north != south and "north" not in north
+
+
+def test_typed_numbers_do_not_follow_the_decimal_mark(address):
+    assert rows_of(forecasting.inspect(address, query=QUERY, decimal_mark=",")) == rows_of(forecasting.inspect(TABLE))
+
+
+@pytest.mark.parametrize("kind", [lambda y: Decimal(f"{y:.3f}"), np.float32])
+def test_nor_do_those_of_a_data_frame(kind):
+    table = TABLE.assign(y=pd.Series([kind(y + 0.125) for y in TABLE["y"]], dtype=object))
+    assert forecasting.inspect(table, decimal_mark=",").clean_table()["y"].sum() == (TABLE["y"] + 0.125).sum()
+    stock = pd.DataFrame({"sku": ["123"], "on_hand": [kind(5)], "fill_rate": [kind(0.875)]}, dtype=object)
+    given = problem_of(poisson_table(1).assign(unique_id="123"), items=stock, decimal_mark=",").inventory.given
+    assert given[["on_hand", "fill_rate"]].iloc[0].tolist() == [5, 0.875]
