@@ -120,7 +120,8 @@ class Batches:
         """`scaled` gives a batch's mean and quantiles, `[1 + Q, B * O * H]`, in spreads from the level."""
         values = np.empty((len(self.past), len(origins), self.horizon, 1 + len(LEVELS)), np.float32)
         for series, places, batch in self._passes(np.arange(len(self.past)), origins):
-            in_units = batch.level + batch.spread * scaled(batch).unflatten(1, batch.demand.shape)
+            in_spreads = scaled(batch).unflatten(1, batch.demand.shape)
+            in_units = batch.level + batch.spread * (in_spreads + batch.counted_twice(in_spreads[0]))
             values[series[:, None], places] = (in_units * (batch.spread > TINY)).permute(1, 2, 3, 0).cpu().numpy()
         return values[..., 0].copy(), np.maximum.accumulate(values[..., 1:], axis=-1)
 

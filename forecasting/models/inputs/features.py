@@ -30,13 +30,23 @@ class Batch:
     demand: Tensor  # [B, O, H], NaN where there is nothing to learn from; never an input
     weight: Tensor  # [B, O, H] in the loss: the spread, so that errors count in the data's own units
     origin_rows: Tensor  # [O] among the S
+    unshown: Tensor | None = None  # [B, O, H]: last year's part of `rough`, in spreads, if a model is not shown it
 
     @property
     def scaled_demand(self) -> Tensor:
         return ((self.demand - self.level) / self.spread).nan_to_num_(0).clamp_(-1e3, 1e3)
 
+    def counted_twice(self, mean: Tensor) -> Tensor | int:
+        """`[B, O, H]` spreads: the part of a fall that is in last year's part, and in the model's own `mean` too.
+
+        A model learns the first year's fall from the weeks before it. Added up, the two would run down to zero.
+        """
+        if self.unshown is None:
+            return 0
+        return torch.minimum(-self.unshown, unsquash(self.rough) - mean).clamp_(min=0)
+
     def split(self, size: int) -> list["Batch"]:
-        tensors = {name: tensor for name, tensor in vars(self).items() if name != "origin_rows"}
+        tensors = {name: tensor for name, tensor in vars(self).items() if name != "origin_rows" and tensor is not None}
         starts = range(0, len(self.rows), size)
         return [replace(self, **{name: tensor[at : at + size] for name, tensor in tensors.items()}) for at in starts]
 
@@ -56,10 +66,9 @@ def gather(
     at = _Origins(statistics, series, origins[:, chosen])
     periods = at.origins + ahead
     demand = at.take(statistics.y, periods).masked_fill_((periods >= end) | (at.spread <= TINY), torch.nan)
-    (targets, rough), weight = _target_inputs(at, ahead, hindsight), at.spread * ~demand.isnan()
-    return Batch(
-        row_inputs, targets, rough, ahead.expand(len(series), 1, -1), at.level, at.spread, demand, weight, chosen
-    )
+    (targets, rough, unshown), weight = _target_inputs(at, ahead, hindsight), at.spread * ~demand.isnan()
+    ahead = ahead.expand(len(series), 1, -1)
+    return Batch(row_inputs, targets, rough, ahead, at.level, at.spread, demand, weight, chosen, unshown)
 
 
 class _Origins:
@@ -126,7 +135,7 @@ def _row_inputs(at: _Origins) -> Tensor:
     return (torch.cat([*inputs, *others], dim=-1) * (count > 0)).nan_to_num_(0, 0, 0)
 
 
-def _target_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor, Tensor]:
+def _target_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor, Tensor, Tensor | None]:
     stats, periods = at.statistics, at.origins + ahead
     # Each part gives its own inputs, and its share of a rough forecast, all in spreads.
     year = _year_inputs(at, periods)
@@ -144,7 +153,8 @@ def _target_inputs(at: _Origins, ahead: Tensor, hindsight: bool) -> tuple[Tensor
     inputs += [(ahead + 1) / stats.horizon, torch.rsqrt(ahead + 1.0)]
     stacked = squash(torch.stack([value.expand(periods.shape).float() for value in inputs]).nan_to_num_(0, 0, 0))
     calendar = torch.embedding(stats.calendar, periods.clamp(0, len(stats.calendar) - 1))
-    return torch.cat([stacked.permute(1, 2, 3, 0), calendar], dim=-1), squash(rough.nan_to_num_(0))
+    unshown = None if stats.scaler.knows_years or stats.tide else year[0].nan_to_num(0)
+    return torch.cat([stacked.permute(1, 2, 3, 0), calendar], dim=-1), squash(rough.nan_to_num_(0)), unshown
 
 
 def _weekday_inputs(at: _Origins, ahead: Tensor) -> tuple[Tensor | int, list[Tensor]]:
