@@ -22,10 +22,11 @@ def ends_early(lines: Records, day: np.datetime64, passed_over: np.ndarray, back
     if lines.columns[SECOND].min() < 0:
         return False
     seconds = lines.columns[SECOND] * (-1 if backwards else 1)
-    *others, own = (np.unique(seconds[lines.steps == step]) for step in range(len(lines.dates)))
+    *others, own = (np.sort(seconds[lines.steps == step]) for step in range(len(lines.dates)))
     later = np.concatenate(others) > own[-1]
-    is_early = min(moments[-1] for moments in others) >= own[-1] + SECONDS_EARLY
-    return bool(is_early and later.sum() >= FEWEST_SALES * len(others) and later.mean() >= LEAST_SHARE)
+    closings = {times[-1] for times in others}
+    is_sure = later.sum() >= FEWEST_SALES * len(others) or len(closings) == 1
+    return bool(min(closings) >= own[-1] + SECONDS_EARLY and is_sure and later.mean() >= LEAST_SHARE)
 
 
 def was_open(grain: Calendar, day: np.datetime64, saved: datetime | None, today: date) -> bool:

@@ -13,7 +13,7 @@ from forecasting.data.reading import names
 
 UNITS_COUNTED = 5  # of an item in a period, so that one large sale does not make a busy store
 SALES_MISSED, CHANCE = 15, 1e-3
-STRAY, BACK = 0.1, 0.25  # of the usual activity
+STRAY, TRICKLE, BACK = 0.25, 0.07, 0.25  # of the usual activity: on a shut day, over all of them, and afterwards
 MOST_NAMED = 3
 
 
@@ -43,11 +43,11 @@ def _stores(ids: np.ndarray, id_columns: list[str], attributes: pd.DataFrame) ->
     """Each item's store, and whether it is sure to be one: the first part of `7_bread` may be a seasonal product."""
     texts, pattern = pd.Series(ids, dtype=str), "|".join(names.PLACES)
     yield pd.Series("", texts.index), True
-    if texts.str.contains("_", regex=False).all():
+    if separator := next((mark for mark in "_/-" if texts.str.contains(mark, regex=False).all()), None):
         places = [at for at, title in enumerate(id_columns) if names.is_called(title, pattern)]
-        part = texts.str.rpartition("_")[2] if places and places[0] else texts.str.partition("_")[0]
-        yield part, bool(places)
-    elif len(id_columns) == 1 and names.is_called(id_columns[0], pattern):
+        part = texts.str.rpartition("_")[2] if places and places[0] else texts.str.partition(separator)[0]
+        yield part, bool(places) and len(id_columns) > 1
+    if len(id_columns) == 1 and names.is_called(id_columns[0], pattern):
         yield texts, True
     for title, values in attributes.items():
         if names.is_called(str(title), pattern):
@@ -75,7 +75,7 @@ def _closures(activity: np.ndarray, frequency: Frequency, is_store: bool) -> Ite
     is_open, long = np.ones(len(values), bool), (ends - starts >= fewest) & (ends < len(values))
     for start, end in zip(starts[long], ends[long], strict=True):
         before = np.flatnonzero(is_open[:start])[-frequency.average_window :]
-        if len(before) < frequency.spans[0] or values[start:end].astype(bool).mean() > 0.2:
+        if len(before) < frequency.spans[0] or values[start:end].mean() > TRICKLE * values[before].mean():
             continue
         # Days of the week on which it seldom trades are no evidence.
         places = periods[before] % season

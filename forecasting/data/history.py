@@ -8,7 +8,7 @@ import numpy as np
 from forecasting.data.calendar import WEEKLY, Calendar
 from forecasting.data.closing import ends_early, is_low, was_open
 from forecasting.data.dating import infer_calendar, refuse_strays
-from forecasting.data.exports import take_lines, totals_of
+from forecasting.data.exports import UNSETTLED, emptied_dates, take_lines, totals_of
 from forecasting.data.future import Future, open_future
 from forecasting.data.merging import dates_changed, merge, refuse_other_frequency, refuse_other_items
 from forecasting.data.periods import without_days_to_come
@@ -19,6 +19,7 @@ from forecasting.data.settings import IngestSettings, local_time
 from forecasting.data.shelves import with_shelves
 from forecasting.data.sources.opening import Source, open_tables
 from forecasting.data.transactions import Transactions
+from forecasting.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -95,17 +96,34 @@ def _added(
         if stored and settings.replace:
             stored = replace(stored, records=stored.records.on_dates(~np.isin(stored.records.dates, new.dates)))
         base = replace(stored, transactions=transactions) if stored else None
-        transactions, passed_over = take_lines(reading, new, base, settings.add)
+        before, (transactions, passed_over) = transactions, take_lines(reading, new, base, settings.add)
         notes += passed_over
+        is_one_export = len(reading.files) == 1 and not settings.add
+        if records and is_one_export and len(emptied := emptied_dates(before, transactions, new)):
+            records, transactions = (
+                records.on_dates(~np.isin(records.dates, emptied)),
+                replace(transactions, lines=transactions.without(emptied)),
+            )
+            notes.append(f"Stored days whose only sales a new export lacks, removed: {len(emptied):,}.")
         if (totals := totals_of(transactions, new, label)) is None:
             return records or new, transactions, notes
         new = totals
     if records is None:
         return new, transactions, notes
+    if not (by_line or settings.replace) and reading.has_new_times:
+        _refuse_timed_rows(reading, records, new)
     merged, changes = merge(records, new, settings.replace, by_line, label)
     if transactions.lines and not by_line:  # a table has the last word on its days
         transactions = replace(transactions, lines=transactions.without(dates_changed(records, new, label)))
     return merged, transactions, [*notes, *changes]
+
+
+def _refuse_timed_rows(reading: Reading, stored: Records, new: Records) -> None:
+    """A few of them may be late receipts as well as corrections."""
+    before = stored.values_for(new, "y", reading.label)
+    changed = (before > 0) & (before != new.columns["y"])
+    if changed.sum() > (before > 0).sum() / 2:
+        raise InputError(reading.point_at(new.days[changed], f"is a time on a day that is stored, {UNSETTLED[:-1]}"))
 
 
 def _unfinished(

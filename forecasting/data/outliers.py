@@ -12,7 +12,7 @@ from forecasting.data.panel import Panel
 LEAST_FACTOR, MOST_FACTOR = 3, 10  # over an item's usual high; the more its sales vary, the higher
 RARE = 60  # more than one sale in so many is the item's nature
 FEW_SALES, FEW_UNITS = 10, 10
-EXPLAINED = 4  # times the limit, where a promotion or a busy day for all may be the cause
+BUSY, PROMOTED = 2, 4  # times the limit, where a busy day for all or a known-ahead column may be the cause
 
 _known: WeakKeyDictionary[Panel, dict[bytes, tuple[Panel | None, np.ndarray]]] = WeakKeyDictionary()
 _lock = Lock()
@@ -62,7 +62,7 @@ def _suspects(panel: Panel, first: int) -> np.ndarray:
     found = []
     for shard in panel.shards(panel.length):
         y = np.nan_to_num(panel.y[shard])
-        high = _largest(np.sort(y[:, :first]), np.maximum((y > 0).sum(axis=1) // RARE, 1))
+        high = _largest(np.sort(y[:, :first]), _most_outliers((y > 0).sum(axis=1)))
         found.append(y.max(axis=1, initial=0) > LEAST_FACTOR * high)
     return np.flatnonzero(np.concatenate(found))
 
@@ -71,7 +71,7 @@ def _cut(panel: Panel, origin: int) -> np.ndarray:
     """Its sales, with each outlier among those before `origin` at the item's usual high."""
     y, sales = np.nan_to_num(panel.y[:, :origin]), panel.sales.copy()
     sizes, count = np.sort(y), (y > 0).sum(axis=1)
-    high = _largest(sizes, np.maximum(count // RARE, 1))
+    high = _largest(sizes, _most_outliers(count))
     factor = np.clip(high / np.maximum(_largest(sizes, count // 2), 1e-20), LEAST_FACTOR, MOST_FACTOR)
     factor[count < FEW_SALES] = MOST_FACTOR
     if (only := count == 1).any():
@@ -79,11 +79,13 @@ def _cut(panel: Panel, origin: int) -> np.ndarray:
     limit = np.maximum(factor * high, high + FEW_UNITS * (y == np.floor(y)).all(axis=1))
     series, periods = np.nonzero(y > limit[:, None])
     sold = y[series, periods]
-    is_bulk = ~_recurs(y, series, periods, panel) & (
-        ~_is_explained(panel, series, periods, origin) | (sold > EXPLAINED * limit[series])
-    )
+    is_bulk = ~_recurs(y, series, periods, panel) & (sold > _leeway(panel, series, periods, origin) * limit[series])
     sales[series[is_bulk], periods[is_bulk]] = high[series[is_bulk]]
     return sales
+
+
+def _most_outliers(sales: np.ndarray) -> np.ndarray:
+    return np.maximum(sales // RARE, 1 + (sales >= 2 * FEW_SALES))
 
 
 def _largest(sizes: np.ndarray, rank: np.ndarray) -> np.ndarray:
@@ -98,30 +100,36 @@ def _usual_of_others(panel: Panel, origin: int, y: np.ndarray) -> np.ndarray:
     if not panel.kin:
         return np.full(len(y), np.inf)
     everything, seen = panel.kin[0], panel.observed[:, :origin]
-    quiet = (seen & (np.arange(origin) > y.argmax(axis=1)[:, None])).sum(axis=1) >= panel.frequency.spans[0]
+    since = (seen & (np.arange(origin) > y.argmax(axis=1)[:, None])).sum(axis=1)
+    quiet = since >= np.where(seen.sum(axis=1) > panel.frequency.spans[0], 1, 3)
     level = everything.level[everything.groups, origin - 1]
     return np.where(quiet & (level > 0), np.ceil(level), np.inf)
 
 
 def _recurs(y: np.ndarray, series: np.ndarray, periods: np.ndarray, panel: Panel) -> np.ndarray:
-    """Whether a sale nearly as large is close by, or at that time of another year."""
+    """Whether sales nearly as large are close by, or at that time of another year."""
     frequency = panel.frequency
+
+    def alike(steps: np.ndarray) -> np.ndarray:
+        places = periods[:, None] + steps
+        others = y[series[:, None], places.clip(0, y.shape[1] - 1)] * ((places >= 0) & (places < y.shape[1]))
+        return (LEAST_FACTOR * others >= y[series, periods, None]).sum(axis=1)
+
     near = np.arange(-2 * frequency.spans[0], 2 * frequency.spans[0] + 1)
     yearly = near[np.abs(near) <= frequency.year // 24]
-    places = periods[:, None] + np.r_[near[near != 0], yearly - frequency.year, yearly + frequency.year]
-    others = y[series[:, None], places.clip(0, y.shape[1] - 1)] * ((places >= 0) & (places < y.shape[1]))
-    return LEAST_FACTOR * others.max(axis=1) >= y[series, periods]
+    # Two may be one order that was booked in parts, unless they are the latest two and so may be a new level.
+    is_latest = (LEAST_FACTOR * y[series, -2:].min(axis=1) >= y[series, periods]) & (periods >= y.shape[1] - 2)
+    return is_latest | (alike(near) > 2) | (alike(np.r_[yearly - frequency.year, yearly + frequency.year]) > 0)
 
 
-def _is_explained(panel: Panel, series: np.ndarray, periods: np.ndarray, origin: int) -> np.ndarray:
-    explained = np.zeros(len(series), bool)
+def _leeway(panel: Panel, series: np.ndarray, periods: np.ndarray, origin: int) -> np.ndarray:
+    leeway = np.ones(len(series))
     for kin in panel.kin:
         cell = kin.groups[series], periods
         # The second term is the most that the item itself adds.
-        explained |= kin.index[cell] > 1.5 + HIGHEST_RATIO / np.maximum(kin.members[cell], 1)
+        leeway[kin.index[cell] > 1.5 + HIGHEST_RATIO / np.maximum(kin.members[cell], 1)] = BUSY
     for column in panel.known.values():
         own = np.ma.masked_invalid(column[series, :origin])
-        explained |= np.ma.filled(
-            np.abs(column[series, periods] - own.mean(axis=1)) > 1.5 * own.std(axis=1) + 1e-6, False
-        )
-    return explained
+        is_unusual = np.abs(column[series, periods] - own.mean(axis=1)) > 1.5 * own.std(axis=1) + 1e-6
+        leeway[np.ma.filled(is_unusual, False)] = PROMOTED
+    return leeway

@@ -9,8 +9,9 @@ from forecasting.data.transactions import A_TOTAL, FIRST_TILL, RECEIPT, SECOND, 
 
 # A day's lines are an array of these, in the order of their files. A line's `sale` is a hash of all but its till.
 LINE = np.dtype([("item", "i4"), ("sale", "u8"), *((name, "f8") for name in ("y", SECOND, RECEIPT, TILL))])
-AGREEING = 0.6  # of the lines where two exports meet, if they are of one till; two tills agree far less by chance
-MOST_VOIDED, MOST_GONE = 0.25, 0.5  # of a day's lines: those of items that still sell, and all
+# Of the lines where two exports of one till meet. Two tills agree far less by chance, unless their times are rough.
+AGREEING, AGREEING_ROUGHLY = 0.6, 0.85
+MOST_VOIDED = 0.1  # of a day's lines
 FEW_LINES, FEW_SHARE = 5, 0.05
 
 
@@ -21,13 +22,17 @@ class Export:
     till: float  # the stored one that it repeats, or else one of its own
     adds: bool  # whether the user has said that they are further sales
     is_repeat: bool  # on most of its stored days, it comes to just what that till sold
-    from_before: bool  # it runs into this day from the one before
+    is_known: bool  # it was taken in before, so lines that it lacks may have come since
+    began_before: bool  # it has lines on an earlier day
+    from_before: bool  # and runs into this day from there
     goes_on: bool  # to a later day
 
 
 def settle_day(stored: np.ndarray, new: np.ndarray, export: Export) -> np.ndarray | None:
     """The day's lines with `new` taken in; None if nothing says whether they add to the stored ones or replace them."""
     tills = split_by_till(stored)
+    if len(tills) > 1 and len(new) >= FEW_LINES and same_totals(stored, new):
+        return stored
     same = [till for till in tills if _is_same_till(till, new, export)]
     if not same:
         return _with_other_sales(stored, tills, new, export)
@@ -47,7 +52,7 @@ def same_totals(one: np.ndarray, other: np.ndarray) -> bool:
 def _with_other_sales(
     stored: np.ndarray, tills: list[np.ndarray], new: np.ndarray, export: Export
 ) -> np.ndarray | None:
-    follows = all(_is_apart(till, new) for till in tills)
+    follows = all(_is_apart(till, new, export) for till in tills)
     if not (follows or export.adds) and np.isin(new["item"], stored["item"]).any():
         return None
     return np.concatenate(
@@ -55,12 +60,13 @@ def _with_other_sales(
     )
 
 
-def _is_apart(till: np.ndarray, new: np.ndarray) -> bool:
+def _is_apart(till: np.ndarray, new: np.ndarray, export: Export) -> bool:
     """All after, or all before. An export may end, and the next begin, within one minute."""
     ours, theirs = till[SECOND], new[SECOND]
     if min(ours.min(), theirs.min()) < 0 or (_is_exact(new) and np.isin(_slots(new), _slots(till)).any()):
         return False
-    return bool((theirs.min() >= ours.max()) != (theirs.max() <= ours.min()))
+    is_after, is_before = theirs.min() >= ours.max(), theirs.max() <= ours.min()
+    return bool(is_after != is_before and not (export.began_before if is_after else export.goes_on))
 
 
 def _is_same_till(till: np.ndarray, new: np.ndarray, export: Export) -> bool:
@@ -76,7 +82,7 @@ def _is_same_till(till: np.ndarray, new: np.ndarray, export: Export) -> bool:
         return bool(ours and matched.sum() == ours)
     # Late lines may come before an export that overlaps by only a few.
     ends_alike = matched[till[SECOND] == till[SECOND].max()].all() and theirs - matched.sum() <= FEW_SHARE * ours + 2
-    return bool(matched.sum() > AGREEING * min(ours, theirs) or (ends_alike and ours > 2 * theirs))
+    return bool(matched.sum() > AGREEING_ROUGHLY * min(ours, theirs) or (ends_alike and ours > 2 * theirs))
 
 
 def _is_same_unmarked(till: np.ndarray, new: np.ndarray, export: Export) -> bool:
@@ -108,20 +114,49 @@ def _has_grown(till: np.ndarray, new: np.ndarray) -> bool:
 
 def _exported_again(own: np.ndarray, new: np.ndarray, export: Export) -> np.ndarray | None:
     if not _can_match(own, new):
-        is_cut = new[SECOND][0] >= 0 and not (export.from_before and export.goes_on)
-        if (is_cut or export.adds) and ((excess := _excess(new, own)) < -1e-6).any():
-            return own if (excess < 1e-6).all() else new if export.adds else None
-        return new
+        return _unmarked_again(own, new, export)
     missing, fresh = ~_among(own, new), new[~_among(new, own)]
-    if missing.any() and not export.adds and _covers(own, missing, new, export):
-        voided = np.isin(own["item"][missing], new["item"]).sum()
-        is_believable = voided <= max(2, MOST_VOIDED * len(own)) and missing.sum() <= max(1, MOST_GONE * len(own))
-        return new if is_believable else None
+    if missing.any() and not (export.adds or export.is_known) and _covers(own, missing, new, export):
+        absent = ~np.isin(own["item"], new["item"])
+        voided = own[missing & ~absent]
+        if len(voided) > MOST_VOIDED * len(own) and (len(set(_moments(voided))) > 2 or 2 * len(voided) > len(own)):
+            return None
+        # One item, or one or two receipts, can be voided. Many items were left out of the export.
+        is_voided = len(set(own["item"][absent])) == 1 or len(set(_moments(own[absent]))) <= 2
+        is_voided = absent.sum() <= max(1, len(own) / 2) and (is_voided or absent.mean() <= FEW_SHARE)
+        return new if is_voided else np.concatenate([own[absent], new])
     edited = missing & np.isin(_slots(own), _slots(fresh))
-    within = missing & (own[SECOND] > new[SECOND].min()) & (own[SECOND] < new[SECOND].max())
-    if export.adds or not (_is_exact(new) or edited[within].all()):
-        edited[:] = False
+    if not _is_exact(new):
+        within = missing & (own[SECOND] > new[SECOND].min()) & (own[SECOND] < new[SECOND].max())
+        edited &= edited[within].all() and not export.adds
+        # An export that begins within an hour has only part of that hour's row.
+        cut = edited & (own[SECOND] == new[SECOND].min()) & (own[SECOND] < own[SECOND].max())
+        edited, fresh = edited & ~cut, fresh[~np.isin(_slots(fresh), _slots(own[cut]))]
     return np.concatenate([own[~edited], fresh])
+
+
+def _unmarked_again(own: np.ndarray, new: np.ndarray, export: Export) -> np.ndarray | None:
+    excess = _excess(new, own)
+    is_less, is_more, are_alike = (
+        (excess < -1e-6).any(),
+        (excess > 1e-6).any(),
+        own[SECOND][0] == new[SECOND][0] != A_TOTAL,
+    )
+    is_part = are_alike and _among(new, own).all()
+    if export.is_known and are_alike:
+        return own if is_part else new
+    is_inside = (export.from_before and export.goes_on) or (are_alike and not _is_an_end(new, own))
+    if not is_less or (is_inside and not export.adds):
+        return new
+    return own if not is_more else new if export.adds else None
+
+
+def _is_an_end(part: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether it may be the first or the last of those lines. In a file that is sorted by item, only its size tells."""
+    missing = whole[~_among(whole, part)]
+    is_slight = len(missing) <= max(1, FEW_SHARE * len(whole)) or _is_one_item_gone(missing, part)
+    ends = whole["sale"][: len(part)], whole["sale"][-len(part) :]
+    return not is_slight or any(np.array_equal(part["sale"], end) for end in ends)
 
 
 def _covers(own: np.ndarray, missing: np.ndarray, new: np.ndarray, export: Export) -> bool:
@@ -143,13 +178,13 @@ def _is_one_item_gone(missing: np.ndarray, new: np.ndarray) -> bool:
 
 def _can_match(one: np.ndarray, other: np.ndarray) -> bool:
     """Line by line: both have times, or receipts, or both."""
-    ours, theirs = ((lines[SECOND].min() >= 0, (lines[RECEIPT] != NO_RECEIPT).any()) for lines in (one, other))
+    ours, theirs = ((lines[SECOND].min() >= 0, (lines[RECEIPT] > NO_RECEIPT).any()) for lines in (one, other))
     return ours == theirs and any(ours)
 
 
 def _is_exact(lines: np.ndarray) -> bool:
     """Whether two sales would hardly share a moment."""
-    return bool((lines[RECEIPT] != NO_RECEIPT).any() or (lines[SECOND] % 60).any())
+    return bool((lines[RECEIPT] > NO_RECEIPT).any() or (lines[SECOND] % 60).any())
 
 
 def _moments(lines: np.ndarray) -> np.ndarray:

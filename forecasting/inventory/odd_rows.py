@@ -11,6 +11,7 @@ from forecasting.data.reading.table import RowError, Table
 from forecasting.errors import InputError
 
 MOST_ODD, MOST_UNKNOWN = 0.1, 0.5  # of the rows; more, and the file is at fault
+FEWEST_ITEMS = 5  # from which one odd row is always borne
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def read_rows(
             frame = read(usable).set_axis(usable.frame.index)
             break
         except RowError as error:
-            if not 0 < len(odd) + len(error.rows) <= MOST_ODD * len(table):
+            if not 0 < len(odd) + len(error.rows) <= max(MOST_ODD * len(table), len(ids) >= FEWEST_ITEMS):
                 raise
             odd |= {row: error.about(row) for row in error.rows}
     faults = [(int(series[row]), fault) for row, fault in odd.items()]

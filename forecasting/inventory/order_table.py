@@ -10,6 +10,7 @@ from forecasting.inventory.position import HOLD, NOTE, STALE, Inventory
 from forecasting.inventory.remarks import overdue_remarks
 
 ORDER, PREVIEW, HELD, DELISTED, NO_SALES = "order", "preview", "held for review", "delisted", "no sales"
+MOST_RISK = 0.9
 REMARK = "Note: "  # in a reason, before what does not decide the row's kind
 TOP_UP, TARGET_STOCK = "top-up to target stock", "target stock"
 NAME_COLUMNS = ("name", "description")
@@ -22,11 +23,14 @@ def order_table(ids: np.ndarray, figures: pd.DataFrame, inventory: Inventory) ->
     quantity = figures["quantity"].where(counted, figures["target"]).round(3)
     order_date = clock.as_of + inventory.days_to_order_day
     kind, reason = _standing(inventory, quantity.to_numpy(), order_date)
-    remarks = (given[NOTE] + " " + overdue_remarks(inventory)).str.strip()
+    # A thin margin or a dear shelf can make an empty one the cheaper, which a buyer may not have meant.
+    is_left_short = (figures["risk_after"] > MOST_RISK) & counted & terms.active & (terms.fill_rate == 0)
+    short = np.where(is_left_short & ~terms.perishable, " On these costs and terms, it is left to run out.", "")
+    remarks = ((given[NOTE] + " " + overdue_remarks(inventory)).str.strip() + short).str.strip()
     runs_out = figures["runs_out"].where(counted)
     run_out_date = pd.Series(clock.days(runs_out.fillna(0).to_numpy(np.int64)).astype("datetime64[ms]"))
     shortfall = figures["shortfall"].astype(float).where(counted & terms.active).round(3)
-    overstocked = (position > figures["plenty"]) & (quantity == 0)
+    overstocked = (position > figures["plenty"]) & (quantity == 0) & (inventory.overdue == 0)
     excess = (position - figures["target"]).where(overstocked, 0)
     unit_worth = given["unit_cost"].fillna(pd.Series(terms.stockout_cost))
     at_stake = (quantity + excess) * unit_worth + shortfall.fillna(0) * terms.stockout_cost
@@ -112,15 +116,14 @@ def _standing(inventory: Inventory, quantity: np.ndarray, order_date: np.ndarray
 
 
 def _unsupported(inventory: Inventory, quantity: np.ndarray) -> np.ndarray:
-    """For each quantity that the item's own sales do not bear out, why not. What is owed is certain."""
-    terms, peak = inventory.next_order, inventory.past.peak
+    """For each quantity that the item's own sales do not bear out, why not."""
+    terms, past = inventory.next_order, inventory.past
     owed = -inventory.given["on_hand"].clip(upper=0).fillna(0).to_numpy()
     reasons = np.full(len(quantity), "", object)
-    for item in np.flatnonzero(quantity > inventory.past.most_to_order(terms) + owed + terms.pack_size * (owed > 0)):
+    for item in np.flatnonzero(quantity > past.most_to_order(terms, owed)):
         span = inventory.clock.calendar.frequency.describe(terms.lead_time[item] + terms.review_period[item])
-        reasons[item] = (
-            f"This is far more than it has ever sold in {span}, which is {format_units(peak[item])}."
-            if peak[item]
-            else "This rests on no sales at all."
-        )
+        far = f"This is far more than it has ever sold in {span}, which is {format_units(past.peak[item])}."
+        reasons[item] = ("This rests on no sales at all.", "This rests on a single sale.", far)[
+            min(past.count[item], 2)
+        ]
     return reasons

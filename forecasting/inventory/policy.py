@@ -13,6 +13,7 @@ from forecasting.models.forecast import Forecast
 
 # Stock is clearly too low if it is so at a tenth of the stock-out cost, taken as no less than 8 reviews' holding.
 LEAST_WEIGHT, LEAST_ODDS = 0.1, 8
+SERVICE_GIVEN = 0.07  # or if it would miss a target fill rate by this much
 
 
 class Paths(NamedTuple):
@@ -54,7 +55,12 @@ class Policy:
         if len(items := np.flatnonzero(sold < quantity)):
             own, own_terms = Paths(paths.demand[:, items], paths.whole_units[items]), terms.select(items)
             cost, holding = own_terms.stockout_cost, own_terms.holding_cost * own_terms.served
-            relaxed = replace(own_terms, stockout_cost=np.clip(LEAST_ODDS * holding, LEAST_WEIGHT * cost, cost))
+            relaxed = replace(
+                own_terms,
+                stockout_cost=np.clip(LEAST_ODDS * holding, LEAST_WEIGHT * cost, cost),
+                fill_rate=(own_terms.fill_rate - SERVICE_GIVEN).clip(min=0),
+                least_service=(own_terms.least_service - SERVICE_GIVEN).clip(min=0),
+            )
             below, above = lots_around(sold[items], own_terms, own.whole_units)
             replacing = np.where(above - sold[items] <= sold[items] - below, above, below)
             quantity[items] = np.clip(replacing, self.order(own, stock.select(items), relaxed), quantity[items])

@@ -17,7 +17,7 @@ from forecasting.inventory.terms import NEVER, Terms
 # An item's flags: why its order is held for review, why it is only a preview, and what else a buyer should know.
 HOLD, STALE, NOTE = FLAGS = ("hold", "stale", "note")
 SHARE_ORDERED = 0.25
-DAYS_AWAITED = 7  # after its due date, or its lead time if that is longer
+DAYS_AWAITED = 7  # after its due date, or a period or half its lead time if that is longer
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Inventory:
 
     @property
     def sold_since_order(self) -> np.ndarray:
-        """`[N]`, where the open orders show that it was reviewed less than a review period ago; elsewhere infinite."""
+        """`[N]`, where the open orders show a review within its review period, or yesterday; elsewhere infinite."""
         terms, clock, series = self.terms, self.clock, self.open_orders["series"].to_numpy()
         due = clock.calendar.periods(self.open_orders["due"].to_numpy()) - clock.period
         ago, latest = terms.lead_time[series] - due, np.full(len(terms), NEVER)
@@ -99,7 +99,9 @@ class Inventory:
         latest = np.minimum(
             latest, by_supplier.transform("quantile", SHARE_ORDERED, interpolation="higher").to_numpy(int)
         )
-        is_recent = (latest < terms.review_period) & ~terms.order_days.any(axis=1)
+        is_recent = (
+            latest < np.maximum(terms.review_period, 2 * (clock.calendar.frequency is DAILY))
+        ) & ~terms.order_days.any(axis=1)
         return np.where(is_recent, self.past.in_last(latest), np.inf)
 
     def stock(self, periods: int, overdue_comes_now: bool = False) -> Stock:
@@ -129,8 +131,8 @@ class Inventory:
 
     @property
     def _has_lapsed(self) -> np.ndarray:
-        lead_days = self.terms.lead_time[self.open_orders["series"]] * self.clock.calendar.frequency.days
-        return self._days_late > np.maximum(lead_days, DAYS_AWAITED)
+        periods = np.maximum(self.terms.lead_time[self.open_orders["series"]] / 2, 1)
+        return self._days_late > np.maximum(periods * self.clock.calendar.frequency.days, DAYS_AWAITED)
 
     def _by_item(self, orders: np.ndarray) -> np.ndarray:
         quantities = self.open_orders["quantity"] * orders

@@ -31,7 +31,7 @@ def read_inventory(
 ) -> tuple[Inventory, list[str]]:
     """With notes on what was assumed. Each item has its own figure where `items` has one, else the setting's."""
     notes = [note for table in (items, open_orders) if table is not None for note in table.notes]
-    listed = read_items(panel.ids, panel.frequency, items, notes)
+    listed = read_items(panel.ids, panel.frequency, items, notes, panel.length // 2)
     coming = Rows(NO_ORDERS, NO_ORDERS, [])
     if open_orders is not None:
         open_orders.require("unique_id", "due", "quantity")
@@ -86,7 +86,10 @@ def figures_for_all(settings: TermSettings, frequency: Frequency, notes: list[st
     return {name: float(value) for name, value in values.items()}
 
 
-def read_items(ids: np.ndarray, frequency: Frequency, items: Table | None, notes: list[str]) -> Rows:
+def read_items(
+    ids: np.ndarray, frequency: Frequency, items: Table | None, notes: list[str], longest: float = math.inf
+) -> Rows:
+    """`longest` is the lead time, in periods, that no backtest could follow."""
     if items is None:
         return Rows(pd.DataFrame(), pd.DataFrame(), [])
     if "order_days" in items:
@@ -95,7 +98,10 @@ def read_items(ids: np.ndarray, frequency: Frequency, items: Table | None, notes
     def terms(rows: Table) -> pd.DataFrame:
         rows.refuse(pd.Index(rows.ids().codes).duplicated(), "unique_id", "is listed twice")
         names = rows.frame.columns.drop("unique_id")
-        return pd.DataFrame({name: _item_column(rows, name, frequency, notes) for name in names}, range(len(rows)))
+        columns = {name: _item_column(rows, name, frequency, notes) for name in names}
+        if "lead_time" in columns:
+            rows.refuse(columns["lead_time"] >= longest, "lead_time", "is too long: there is too little history for it")
+        return pd.DataFrame(columns, range(len(rows)))
 
     return read_rows(ids, items, terms)
 

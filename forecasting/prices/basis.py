@@ -5,6 +5,7 @@ import pandas as pd
 
 from forecasting.errors import InputError
 from forecasting.prices.bars import PRICES
+from forecasting.prices.currency import hundreds
 
 AGREEING = 0.9  # the share of shared prices that must show one ratio
 PRECISION = 3e-4
@@ -54,6 +55,8 @@ def join_bases(old: pd.DataFrame, new: pd.DataFrame, place: str, other: str, not
 
 def _shows_new_basis(old: pd.DataFrame, new: pd.DataFrame, shared: pd.Index, ratio: float, cells: int) -> bool:
     """From a day or two. A large change mends a slip if it brings the close back to its neighbours."""
+    if hundreds(np.log(ratio)):
+        return False
     if abs(np.log(ratio)) < SPLIT_SIZED:
         return bool(cells > 1 and new.index[-1] > old.index[-1])
     others = old["close"].drop(shared)

@@ -100,8 +100,9 @@ def _are_stale(
     since = calendar.periods(earlier["as_of"].fillna(counts["as_of"]).to_numpy())
     has_sold = inventory.past.in_last((problem.panel.length - since).clip(min=0)) > 0
     lead_days = inventory.terms.lead_time * calendar.frequency.days
-    # What is delivered and sold out between counts is at zero each time. An order that never came was not sent.
-    has_turned_over = has_sold & (counts["on_hand"] == 0) & (days > lead_days)
+    # What is delivered and sold out between counts may be at the same figure each time.
+    has_turned_over = has_sold & ((counts["on_hand"] == 0) | (lead_days == 0)) & (days > lead_days)
+    # An order that has never come was not sent.
     is_awaited = earlier["ordered"] & (days <= lead_days + DAYS_AWAITED) & ~has_turned_over
     is_stale = has_moved_on & (is_whole | is_awaited | (has_sold & ~has_turned_over))
     return (is_stale | (earlier["withdrawn"] & is_awaited)).to_numpy()

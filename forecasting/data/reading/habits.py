@@ -8,7 +8,7 @@ MIXED = "mixed"
 
 @dataclass(frozen=True)
 class Habits:
-    # By the export's headings: its `dayfirst`, `decimal_mark` and `blanks`, where it has shown them.
+    # By the export's headings: its `dayfirst`, `decimal_mark`, `blanks` and time `stamp`, where it has shown them.
     spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
     id_columns: list[list[str]] = field(default_factory=list)  # the latest first
     week_ending: bool = False

@@ -29,8 +29,10 @@ DATES = "ds|date|day|datum|fecha|ngay|salesdate|saledate|businessdate|tradingdat
 TIMES = "(sale|order|transaction|receipt|local)?time(ofday)?|hour|uhrzeit|zeit|heure|hora|ora|tijd|gio"
 RECEIPTS = (
     "(order|invoice|ticket|receipt|transaction|txn|bill|check|document|sale|beleg|bon|rechnungs?|facture|factura|hoadon)"
-    f"{_CODE}|(till|register|terminal|pos|device|kasse|caisse|caja)({_CODE}|{_NAME})"
+    f"{_CODE}"
 )
+TILLS = f"(till|register|terminal|pos|device|kasse|caisse|caja)({_CODE}|{_NAME})"
+UPKEEP_STAMPS = ".*(updated|modified|changed|exported|extracted|synced|loaded).*"
 DUE = "due(date|on)?|eta|(expected)?(delivery|arrival)(date)?|expected(date|on)?"
 ON_HAND = "(qty|quantity|units|stock)?onhand(qty|quantity|units)?|soh|(current)?stock(qty|level|count)?"
 

@@ -17,6 +17,7 @@ EXACT_IN_A_FLOAT = 2**52
 def times_of(table: Table, date: str, unused: list[str]) -> np.ndarray | None:
     """Each row's seconds since midnight, on the clock that it is written in; None if the rows have no times."""
     stamped = [column for column in unused if any(":" in text for text in table.sample(column)[:5])]
+    stamped = [column for column in stamped if not names.is_called(table.titles[column], names.UPKEEP_STAMPS)]
     twins = (column for column in date_columns(table, stamped) if same_days(table, [date, column]))
     clocks = (column for column in unused if names.is_called(table.titles[column], names.TIMES))
     for columns in ([date], clocks, twins):
@@ -27,17 +28,21 @@ def times_of(table: Table, date: str, unused: list[str]) -> np.ndarray | None:
 
 
 def receipt_columns(table: Table, unused: list[str]) -> list[str]:
-    return [column for column in unused if names.is_called(table.titles[column], names.RECEIPTS)]
+    return [column for column in unused if names.is_called(table.titles[column], f"{names.RECEIPTS}|{names.TILLS}")]
 
 
 def receipts_of(table: Table, columns: list[str]) -> np.ndarray:
-    """A number for each row's cells in `columns`. Other columns, such as a status, change from export to export."""
+    """A number for each row's cells in `columns`. Other columns, such as a status, change from export to export.
+
+    It is negative if they name only the till, which does not tell one sale from another.
+    """
     hashes = np.zeros(len(table), np.uint64)
     for column in columns:
         # A spreadsheet drops the zeros.
         texts = (coded := table.coded(column)).texts.str.lstrip("0").to_numpy(object)
         hashes += (pd.util.hash_array(texts, categorize=False) * (texts != ""))[coded.codes]
-    return (hashes % EXACT_IN_A_FLOAT).astype(np.float64)
+    sign = 1 if any(names.is_called(table.titles[column], names.RECEIPTS) for column in columns) else -1
+    return sign * (hashes % EXACT_IN_A_FLOAT).astype(np.float64)
 
 
 def _seconds(table: Table, column: str, is_date: bool) -> np.ndarray | None:

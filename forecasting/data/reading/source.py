@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
-import pandas as pd
 
 from forecasting.data.reading.asides import without_total_items
 from forecasting.data.reading.dates import is_date
+from forecasting.data.reading.grain import has_repeats, looks_like_lines, stamp_of
 from forecasting.data.reading.habits import Habits
 from forecasting.data.reading.keys import with_date_from_parts
 from forecasting.data.reading.layout import LONG, Layout, choose_layout, refuse_headless
@@ -21,7 +21,6 @@ from forecasting.data.settings import ReadSettings
 from forecasting.data.transactions import A_TOTAL, RECEIPT, SECOND, TILL, Transactions
 from forecasting.errors import InputError
 
-MOST_SLIPS = 0.02
 NO_NEWS = " To publish from the stored history as it is, give its --name and no source."
 
 
@@ -41,6 +40,12 @@ class Reading:
     notes: list[str]  # what was summed or left out
     parts: list[Lines]
     are_lines: bool = False  # a till's, of which a file may hold any part of a day; else each row is a day's total
+
+    @property
+    def has_new_times(self) -> bool:
+        """Whether its dates have times of day that the same export has not always had."""
+        stamps = ((stamp_of(part), part.table.earlier.get("stamp")) for part in self.parts)
+        return any(stamp is not None and (stamp != earlier or stamp < 0) for stamp, earlier in stamps)
 
     @property
     def files(self) -> list[str]:
@@ -91,11 +96,12 @@ def read_source(
             )
     lines = join_records([part.records for part in parts])
     known_habits = stored.habits if stored else Habits()
-    are_lines = any(_are_lines(part, known_habits) for part in parts)
+    are_lines = any(looks_like_lines(part, _export(part.table, part.layout), known_habits) for part in parts)
 
     def check(pairs: Records, places: np.ndarray) -> None:
         nonlocal are_lines
-        are_lines = are_lines or _has_repeats(parts, pairs, places)
+        if not are_lines and len(pairs) < len(lines):
+            are_lines = has_repeats(lines, places, _file_of_lines(parts) if len(_files(parts)) > 1 else None)
         if not (are_lines or settings.add):
             _refuse_overlap(parts, pairs, places)
 
@@ -142,32 +148,11 @@ def _export(table: Table, layout: Layout) -> str:
     return "|".join(title for column, title in table.titles.items() if column not in changing)
 
 
-def _are_lines(part: Lines, habits: Habits) -> bool:
-    export = _export(part.table, part.layout)
-    if export in habits.of_lines or part.receipts or not part.layout.values:
-        return True
-    if part.seconds is None:
-        return False
-    # A table may stamp all of a day's rows with one time, which moves with daylight saving.
-    first = np.empty(len(part.records.dates), part.seconds.dtype)
-    first[part.records.steps] = part.seconds
-    if (first[part.records.steps] != part.seconds).any() or len(set(first)) > 2:
-        return True
-    return len(first) <= 2 and export not in habits.spellings
-
-
-def _has_repeats(parts: list[Lines], pairs: Records, places: np.ndarray) -> bool:
-    """Whether a file has several rows for an item and date, more often than by a slip."""
-    distinct = len(pairs)
-    if distinct < len(places) and len(_files(parts)) > 1:
-        distinct = len(pd.unique(_file_of_lines(parts).astype(np.int64) * len(pairs) + places))
-    return distinct < (1 - MOST_SLIPS) * len(places)
-
-
 def _habits(part: Lines) -> Habits:
     table, layout = part.table, part.layout
     week_ending = is_called(table.title(layout.date or ""), WEEK_ENDING)
-    return Habits({_export(table, layout): part.spelling}, [list(map(table.title, layout.ids))], week_ending)
+    spelling = part.spelling | ({} if (stamp := stamp_of(part)) is None else {"stamp": stamp})
+    return Habits({_export(table, layout): spelling}, [list(map(table.title, layout.ids))], week_ending)
 
 
 def _build(part: Lines) -> tuple[object, ...]:

@@ -28,7 +28,7 @@ SECRETS = (
 # Any parameter may be the secret, whatever it is called, and so may a query with no names at all.
 QUERY_VALUES = (
     re.compile(r"([?&][^?&=\s]*=)(?!\*\*\*\W*(?:[&\s]|$))([^&\s]+)"),
-    re.compile(r"(https?://[^?\s]*\?)(?!\*\*\*)([^=&\s]+)(?=[&\s]|$)"),
+    re.compile(r"(https?://[^?\s]*\?(?:\S*&)?)(?!\*\*\*)([^=&\s]+)(?=[&\s]|$)"),
 )
 SHORTEST_SCRUBBED = 6  # a value such as 1 or csv stands in a message for other reasons too
 

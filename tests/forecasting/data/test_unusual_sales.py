@@ -23,6 +23,22 @@ def test_one_bulk_sale_drives_no_model_and_is_named_in_the_reason(model, day):
     assert order["flagged"] and "A bulk sale is discounted: 500 on 2023-0" in order["reason"]
 
 
+@pytest.mark.parametrize(
+    ("freq", "length", "bulk"),
+    [
+        ("D", 90, {-60: 500, -3: 300}),
+        ("D", 90, {-12: 200, -3: 500}),
+        ("D", 90, {-4: 250, -3: 250}),
+        ("MS", 40, {-20: 900, -2: 700}),
+    ],
+)
+def test_nor_do_two(freq, length, bulk):
+    sold = sales(length=length)
+    sold[0, list(bulk)] = list(bulk.values())
+    expected = forecasting.run(long_table(sold, freq, "2020-01-01"), models="tsb").orders["expected_demand"]
+    assert expected[0] < 1.5 * expected[1]
+
+
 def test_an_item_that_sold_once_long_ago_is_not_stocked_for_it():
     sold = sales(6, 90)
     sold[0] = np.r_[[np.nan] * 55, 2_600, [0] * 34]
@@ -52,11 +68,11 @@ def test_a_busy_day_for_all_and_a_promotion_are_kept():
 
 
 @pytest.mark.parametrize("name", ["moving_average", "lstm", "ensemble"])
-def test_a_second_bulk_sale_does_not_change_the_forecasts_from_before_it(name):
+def test_further_bulk_sales_do_not_change_the_forecasts_from_before_them(name):
     once = sales()
     once[0, 160] = 400
     twice = once.copy()
-    twice[0, 170] = 400
+    twice[0, [170, 172]] = 400
     ours, theirs = (with_kin(panel_of(long_table(sold))) for sold in (once, twice))
     model, origins = new_model(name, ours.before(150), 14, 7), np.array([154, 161, 168, 175])
     model.fit(ours.before(150), 14)
@@ -70,7 +86,7 @@ def test_a_second_bulk_sale_does_not_change_the_forecasts_from_before_it(name):
 def test_a_store_that_was_shut_and_is_back_is_forecast_at_its_old_level(model, shut):
     sold = sales(4, 300, 20)
     sold[2 * (shut == "south") :, -45:-3] = 0
-    sold[3, -20] = 1
+    sold[3, -40:-10:4] = 1
     table = long_table(sold)
     table = table.assign(store=np.repeat(["north", "south"], 600), sku=np.tile(np.repeat(["a", "b"], 300), 2))
     table = table[(table["y"] > 0) | (shut == "everything")].drop(columns="unique_id")

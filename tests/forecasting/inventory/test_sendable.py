@@ -34,6 +34,14 @@ def test_a_line_that_the_items_sales_do_not_bear_out_is_held(sold, terms, reason
     assert purchase_orders(placed.reset_index(), [])["Purchase order"]["unique_id"].tolist() == ["s01", "s02"]
 
 
+def test_a_single_large_sale_and_an_unheard_of_backlog_are_held_and_a_thin_margin_is_flagged():
+    table = long_table([[np.nan] * 99 + [500], [10] * 100, [10] * 100]).dropna()
+    stock = items(on_hand=[0, -99_999, 0], backorders=[False, True, False], price=[None, None, 100.01], unit_cost=100)
+    placed = by_item(table, items=stock)
+    assert placed["kind"].tolist() == ["held for review", "held for review", "order"]
+    assert "a single sale" in placed["reason"]["s00"] and "left to run out" in placed["reason"]["s02"]
+
+
 def test_a_pack_of_a_slow_mover_is_not_held():
     table = long_table(np.tile(np.arange(100) % 10 == 0, (3, 1)))
     assert by_item(table, on_hand=0, pack_size=24)[["kind", "order_quantity"]].iloc[0].tolist() == ["order", 24]
@@ -48,17 +56,17 @@ def test_an_overdue_order_does_not_make_an_empty_shelf_safe_and_in_time_stops_co
     assert "chase them" in placed["reason"][1] and "cancel them" in placed["reason"][2]
 
 
-@pytest.mark.parametrize("model", ["tsb", "mlp"])
-def test_the_day_after_an_order_comes_to_about_that_days_sales(model):
+@pytest.mark.parametrize("terms", [{}, {"models": "mlp"}, {"fill_rate": 0.98}, {"review_period": 1}])
+def test_the_day_after_an_order_comes_to_about_that_days_sales(terms):
     rng = np.random.default_rng(0)
     sold = rng.negative_binomial(0.5, 0.5 / (0.5 + rng.lognormal(2, 1, (60, 1))), (60, 121))
     stock = pd.DataFrame(
         {"unique_id": long_table(sold)["unique_id"].unique(), "on_hand": 8 * sold.mean(axis=1).round()}
     )
-    first = by_item(long_table(sold[:, :-1]), models=model, items=stock, lead_time=5)
+    first = by_item(long_table(sold[:, :-1]), items=stock, lead_time=5, **terms)
     coming = first[["order_quantity", "arrival_date"]].set_axis(["quantity", "due"], axis=1).reset_index()
     stock["on_hand"] = (stock["on_hand"] - sold[:, -1]).clip(lower=0)
-    second = by_item(long_table(sold), models=model, items=stock, open_orders=coming, lead_time=5)
+    second = by_item(long_table(sold), items=stock, open_orders=coming, lead_time=5, **terms)
     assert 0.5 < second["order_quantity"].sum() / sold[:, -1].sum() < 1.5
 
 
@@ -82,6 +90,8 @@ def test_stock_with_no_sales_is_listed_and_a_negative_count_is_zero():
     [
         ({"items": STOCK.assign(on_hand=["5", "lots", *"5" * 10])}, "row 2, column 'on_hand': 'lots' is not a number"),
         ({"items": STOCK.assign(pack_size=[2, 0, *[2] * 10])}, "row 2, column 'pack_size'"),
+        ({"items": STOCK.assign(lead_time=[7, 700, *[7] * 10])}, "'700' is too long"),
+        ({"open_orders": STOCK[["sku"]][:3].assign(due=["2023-04-20", "TBC", "2023-04-20"], qty=1)}, "'TBC'"),
         ({"items": pd.concat([STOCK, STOCK[1:2]])}, "row 13, column 'sku': 's01' is listed twice"),
         ({"items": STOCK.replace("s01", "S01")}, "has 'S01', which is not in the sales and may be this item"),
         ({"open_orders": STOCK[["sku"]].assign(due=["2023-04-20", "soon"] + ["2023-04-20"] * 10, qty=1)}, "'soon'"),

@@ -194,3 +194,17 @@ def test_a_last_close_in_another_unit_is_refused_and_an_earlier_one_repaired(fac
     with pytest.raises(InputError, match="as if pence and pounds were mixed"):
         forecasting.inspect(with_slip(-1))
     assert forecasting.inspect(with_slip(-5)).clean_table()["y"].tolist() == pytest.approx(BARS["Close"].tolist())
+
+
+@pytest.mark.parametrize("days", [1, 2])
+def test_a_nights_close_in_another_unit_never_rescales_the_history(shop, days):
+    def ingest(bars):
+        bars.to_csv(shop.folder / "T.csv")
+        settings = Ingest(source=shop.folder / "T.csv", home=shop.folder / "home")
+        return keep(take_in(settings, date.today()), None, None)[0].history.bars["T"]["close"].tolist()
+
+    ingest(BARS[: 61 - days])
+    slip = BARS[-days:].mul([1, 0.01][-days:], axis=0)
+    with pytest.raises(InputError, match="as if pence and pounds were mixed"):
+        ingest(slip)
+    assert ingest(BARS.mul([1] * 59 + [100], axis=0).assign(Currency="GBp")) == pytest.approx(BARS["Close"].tolist())

@@ -175,7 +175,8 @@ def test_an_export_of_one_branch_or_one_item_leaves_the_others(shop):
     shop.ingest(pd.concat([north, south]))
     before = stored(shop)
     shop.ingest(north)
-    assert_refused(shop, north.query("sku == 'a'"))
+    shop.ingest(north.query("sku == 'a'"))
+    assert_refused(shop, north[::2])
     assert stored(shop) == before
 
 
@@ -304,3 +305,69 @@ def test_no_flipped_bit_reads_back_as_other_sales(shop, name):
     restore(shop.history, first)
     shop.ingest(till())
     assert stored(shop) == totals(till())
+
+
+@pytest.mark.parametrize("days", [1, 6])
+@pytest.mark.parametrize("way", ["store_1", "store last", "one column", "department"])
+def test_one_stores_export_deletes_nothing_of_anothers(shop, days, way):
+    lines = pd.concat([till().assign(store="store_1"), till(seed=1).assign(store="store_2")])
+    ours, settings = lines["store"] == "store_1", {"id_columns": "sku,store"} if way == "store last" else {}
+    if way in ("one column", "department"):
+        lines["sku"] = lines.pop("store").str[-1] + "_" * (way == "one column") + lines["sku"]
+    shop.ingest(lines, **settings)
+    before = stored(shop)
+    shop.ingest(between(lines[ours], (12 - days) * DAY, 12 * DAY), **settings)
+    assert stored(shop) == before
+
+
+@pytest.mark.parametrize("column", ["updated_at", "time"])
+def test_a_table_with_the_time_of_its_export_is_corrected_and_not_summed(shop, column):
+    def exported(rows, hour):
+        return rows.assign(**{column: rows["ds"] + hour * HOUR if column == "updated_at" else f"{hour}:00"})
+
+    table = poisson_table(length=30)
+    shop.ingest(exported(table, 22))
+    shop.ingest(exported(table[table["ds"] == "2023-01-31"], 23))
+    shop.ingest(exported(table[3:4].assign(y=99), 21))
+    assert sum(stored(shop).values()) == table["y"].sum() - table["y"][3] + 99
+
+
+def test_a_timed_row_does_not_overwrite_a_tables_figure_but_a_correction_beside_returns_does(shop):
+    table = poisson_table(length=30)
+    shop.ingest(pd.concat([table, table[::10].assign(y=-1)]))
+    assert_refused(shop, table[3:4].assign(y=1, ds=lambda row: row["ds"] + 14 * HOUR))
+    shop.ingest(table[3:4].assign(y=99))
+    assert stored(shop)["s00", pd.Timestamp("2023-01-05")] == 99
+
+
+@pytest.mark.parametrize("spell", UNTIMED.values(), ids=UNTIMED)
+def test_a_rolling_export_with_no_times_takes_nothing_away(shop, spell):
+    lines = till()
+    shop.ingest(spell(between(lines, 0 * DAY, 9 * DAY)))
+    shop.ingest(spell(between(lines, 3 * DAY + 14 * HOUR, 12 * DAY)))
+    assert stored(shop) == totals(lines)
+
+
+@timed_or_not
+def test_the_good_export_again_undoes_a_bad_one(shop, spell):
+    lines = till()
+    for export in (lines, lines.assign(qty=lines["qty"].mask(lines.index == 200, 50)), lines):
+        shop.ingest(spell(export))
+        assert stored(shop) == totals(export)
+
+
+@timed_or_not
+def test_a_late_receipt_counts_once_when_its_day_is_exported_with_it(shop, spell):
+    lines = till()
+    shop.ingest(spell(lines.drop(460)))
+    shop.ingest(spell(lines[460:461]), add=True)
+    shop.ingest(spell(lines))
+    assert stored(shop) == totals(lines)
+
+
+def test_a_quiet_shops_only_sale_of_a_day_can_vanish_and_a_moved_clock_adds_nothing(shop):
+    lines = till(30).groupby(lambda row: row // 60).head(1)
+    shop.ingest(lines, missing_dates="zero")
+    assert_refused(shop, lines.assign(date=lines["date"] + HOUR / 2), missing_dates="zero")
+    shop.ingest(lines.drop(lines.index[9]), missing_dates="zero")
+    assert stored(shop) == totals(lines.drop(lines.index[9]))

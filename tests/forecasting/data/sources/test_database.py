@@ -100,7 +100,7 @@ def test_no_view_of_the_settings_holds_a_secret(address):
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("query", ["code=hunter2", "format=csv&c=hunter2&x=", "hunter2", "a[0]=hunter2"])
+@pytest.mark.parametrize("query", ["code=hunter2", "format=csv&c=hunter2&x=", "hunter2", "a=1&hunter2", "a[0]=hunter2"])
 def test_every_value_in_a_urls_query_is_masked(query):
     address = f"https://files.example/a.csv?{query}"
     assert "hunter2" not in Settings(source=address).model_dump_json()
