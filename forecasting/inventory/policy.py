@@ -33,13 +33,19 @@ class Policy:
     discount: float = 0.0  # per review period, on holding a spare unit beyond its own
     stockout_weight: float = 1.0
     allowance: float = 1.0  # how much of the shortfall that a target fill rate permits is planned for
-    serves_all: bool = False  # whether the least service of items with guessed costs is planned for too
+    # Two ways to the least service of items whose stock-out cost is a guess: add to that, or treat it as a fill rate.
+    penalty: float = 0.0
+    serves_all: bool = False
     safety: float = 1.0  # on demand above its mean, where even the least allowance falls short
 
     def paths(self, forecast: Forecast, period: int, terms: Terms, samples: int, elapsed: float = 0) -> Paths:
         periods = int(periods_followed(terms).max())
         demand = forecast.sample_paths(period, periods, self.correlation, samples, elapsed)
         return Paths(demand, forecast.whole_units[:, forecast.latest(period)])
+
+    def targets(self, terms: Terms) -> np.ndarray:
+        """`[N]` fill rates to plan for."""
+        return np.maximum(terms.fill_rate, terms.least_service * self.serves_all)
 
     def order(self, paths: Paths, stock: Stock, terms: Terms) -> np.ndarray:
         """`[N]` quantities."""
@@ -61,9 +67,10 @@ class Policy:
                 fill_rate=(own_terms.fill_rate - SERVICE_GIVEN).clip(min=0),
                 least_service=(own_terms.least_service - SERVICE_GIVEN).clip(min=0),
             )
+            least = replace(self, penalty=LEAST_WEIGHT * self.penalty).order(own, stock.select(items), relaxed)
             below, above = lots_around(sold[items], own_terms, own.whole_units)
             replacing = np.where(above - sold[items] <= sold[items] - below, above, below)
-            quantity[items] = np.clip(replacing, self.order(own, stock.select(items), relaxed), quantity[items])
+            quantity[items] = np.clip(replacing, least, quantity[items])
         return quantity
 
     def target_stock(self, paths: Paths, terms: Terms) -> np.ndarray:
@@ -73,10 +80,11 @@ class Policy:
         return self._size(paths, nothing, replace(terms, moq=zero, pack_size=zero), lost_until=zero)
 
     def _size(self, paths: Paths, stock: Stock, terms: Terms, lost_until: np.ndarray) -> np.ndarray:
-        weighted = replace(terms, stockout_cost=terms.stockout_cost * self.stockout_weight)
+        feared = terms.stockout_cost * self.stockout_weight + self.penalty * (terms.least_service > 0)
+        weighted = replace(terms, stockout_cost=feared)
         stakes = weigh(paths.demand, stock, weighted, self.discount, lost_until)
         quantity, least = cheapest_lot(stakes, terms, paths.whole_units), np.zeros(len(terms))
-        target = np.maximum(terms.fill_rate, terms.least_service * self.serves_all)
+        target = self.targets(terms)
         if len(items := np.flatnonzero(target)):
             # Beside a stock-out cost the target is a floor for each item, which others' service cannot make up for.
             allowance = np.where(terms.priced & (terms.fill_rate > 0), min(self.allowance, 1), self.allowance)

@@ -105,7 +105,8 @@ class Replay:
         by_cost = replace(self.terms, fill_rate=0 * self.terms.fill_rate, priced=np.ones(len(self.terms), bool))
         replay = Replay(self.past, by_cost, self.start)
         policies = [
-            replace(policy, stockout_weight=policy.stockout_weight * weight, serves_all=False) for weight in weights
+            replace(policy, stockout_weight=policy.stockout_weight * weight, penalty=0, serves_all=False)
+            for weight in weights
         ]
         usual = [replay.costs(replay.ledger(replay.usual_practice(weight))) for weight in weights]
         return [replay.compare(policies, forecast), usual]

@@ -41,11 +41,6 @@ class Terms:
         return self.shelf_life < NEVER
 
     @property
-    def promised(self) -> np.ndarray:
-        """The share of demand to serve. None can be promised for what expires before the next order."""
-        return np.maximum(self.fill_rate, self.least_service) * (self.shelf_life >= self.review_period) * self.active
-
-    @property
     def served(self) -> np.ndarray:
         """The periods that one order is for: until the next arrives, or it expires."""
         return np.minimum(self.review_period, self.shelf_life)

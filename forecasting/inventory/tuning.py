@@ -20,6 +20,7 @@ TEXTBOOK, USUALLY_BEST = 0, 2
 RUNGS = 31  # of allowances above 1
 ALLOWANCES = (1.0, 0.92, 0.85, 0.77, 0.7, 0.6, 0.5, 0.4, 0.25)
 SAFETIES = (1.15, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0)
+PENALTIES = 2.0 ** np.arange(-1, 7, 0.5)  # times the usual stock-out cost
 ON_TARGET, OUT_OF_REACH = 0.025, 0.025
 WINDOWS = 5
 WORTHWHILE = 0.005  # of the cost, for each rung away from the usual one
@@ -29,31 +30,46 @@ def tune_policy(replay: Replay, forecast: Forecast, correlation: float) -> Polic
     policy, terms = Policy(correlation), replay.terms
     if (terms.priced & terms.active).any():
         policy, costs = _cheapest(replay, forecast, policy)
-        guessed = terms.promised * (terms.fill_rate == 0)
-        policy = replace(policy, serves_all=bool(costs.sold[guessed > 0].sum() < costs.demand @ guessed))
-    promised = terms.promised * ((terms.fill_rate > 0) | policy.serves_all)
-    return _serving(replay, forecast, policy, promised) if promised.any() else policy
+        if _margin(costs, least := terms.least_service * terms.active) < 0:
+            policy = _with_least_service(replay, forecast, policy, least)
+    if (promised := policy.targets(terms) * (terms.shelf_life >= terms.review_period) * terms.active).any():
+        # Whole units and leftovers serve more than is planned for, so the plan may have to be for less.
+        looser = np.geomspace(1 / (1 - promised[promised > 0].mean()), 1, RUNGS + 2)[1:-1]
+        ladder = [replace(policy, allowance=round(float(allowance), 3)) for allowance in (*looser, *ALLOWANCES)]
+        ladder += [replace(ladder[-1], safety=safety) for safety in SAFETIES]
+        policy = _least_that_serves(ladder, RUNGS, replay, forecast, promised)
+    return policy
 
 
-def _serving(replay: Replay, forecast: Forecast, policy: Policy, promised: np.ndarray) -> Policy:
-    """The least stock that serves the `promised` shares over all items."""
-    # Whole units and leftovers serve more than is planned for, so the plan may have to be for less.
-    looser = np.geomspace(1 / (1 - promised[promised > 0].mean()), 1, RUNGS + 2)[1:-1]
-    ladder = [replace(policy, allowance=round(float(allowance), 3)) for allowance in (*looser, *ALLOWANCES)]
-    ladder += [replace(ladder[-1], safety=safety) for safety in SAFETIES]
+def _with_least_service(replay: Replay, forecast: Forecast, policy: Policy, least: np.ndarray) -> Policy:
+    """Where some items are dearer than others, one penalty for all buys the service where it is cheapest."""
+    if not np.ptp(costs := replay.terms.stockout_cost[least > 0]):
+        return replace(policy, serves_all=True)
+    ladder = [replace(policy, penalty=float(f"{penalty:.3g}")) for penalty in np.median(costs) * PENALTIES]
+    return _least_that_serves([policy, *ladder], 0, replay, forecast, least)
+
+
+def _least_that_serves(
+    ladder: list[Policy], plain: int, replay: Replay, forecast: Forecast, promised: np.ndarray
+) -> Policy:
+    """Of policies from the least stock to the most. The one at `plain` stays if it is about right."""
 
     @cache
-    def margin(rival: Policy) -> float:
-        (costs,) = replay.compare([rival], forecast)
-        sold, demand = (values * (promised > 0) for values in (costs.sold, costs.demand))
-        return float((sold.sum() - promised @ demand) / max(demand.sum(), 1e-30))
+    def margin(rung: Policy) -> float:
+        return _margin(replay.compare([rung], forecast)[0], promised)
 
-    if margin(policy) > ON_TARGET:
-        return ladder[bisect_left(ladder, 0.0, hi=RUNGS, key=margin)]
-    if margin(policy) >= -1e-9:
-        return policy
+    if margin(ladder[plain]) > ON_TARGET:
+        return ladder[bisect_left(ladder, 0.0, hi=plain, key=margin)]
+    if margin(ladder[plain]) >= -1e-9:
+        return ladder[plain]
     # Some demand, such as a new item's, is beyond any stock, and the last points before it cost years of it.
-    return ladder[bisect_left(ladder, min(0, margin(ladder[-1]) - OUT_OF_REACH), lo=RUNGS, key=margin)]
+    return ladder[bisect_left(ladder, min(0, margin(ladder[-1]) - OUT_OF_REACH), lo=plain, key=margin)]
+
+
+def _margin(costs: Costs, promised: np.ndarray) -> float:
+    """The share of their demand by which the items with a promise are served beyond it."""
+    sold, demand = (values * (promised > 0) for values in (costs.sold, costs.demand))
+    return float((sold.sum() - promised @ demand) / max(demand.sum(), 1e-30))
 
 
 def _cheapest(replay: Replay, forecast: Forecast, policy: Policy) -> tuple[Policy, Costs]:
