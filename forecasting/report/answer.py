@@ -131,7 +131,8 @@ def _order(orders: pd.DataFrame) -> Tile:
     if "value" in rows and rows["value"].notna().any():
         detail += f", worth {'at least ' * int(rows['value'].isna().any())}{rows['value'].sum():,.2f}"
     detail += f", on {rows['order_date'].iloc[0]:%Y-%m-%d}" * (kinds[0] == ORDER)
-    detail += "".join(f"; {count_of((wanted['kind'] == kind).sum(), 'item')} as {kind}" for kind in kinds[1:])
+    for kind in kinds[1:]:
+        detail += f"; {count_of((wanted['kind'] == kind).sum(), 'item')} {'as ' * (kind != HELD)}{kind}"
     units = f"{whole_or_not(rows['order_quantity'].sum())} units"
     return Tile("order", QUANTITIES[kinds[0]], units, detail, kinds[0] != ORDER)
 
