@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 from forecasting.contest import Contest, Result
 from forecasting.errors import ServiceError
 from forecasting.night import Night
+from forecasting.store.checksums import write_checksums
 from forecasting.store.item_report import keep_panel
 from forecasting.store.memory import write_memory
 from forecasting.store.pruning import prune
@@ -52,6 +53,7 @@ def publish(night: Result[Any], contest: Contest[Any], ingested: Ingested, track
         write_publication(folder, night, dataset.name, provenance, tonight.nights, contest.stopwatch)
         if isinstance(night, Night) and ingested.stock_counts is not None:
             write_counts(folder, ingested.stock_counts, night.orders)
+        write_checksums(folder)  # so that MLflow's copy has them too
         tracked.log_night(night, folder)
     crown(tracked.client, dataset.name, provenance)
     leave_artifacts(night, tracked, dataset.published.root / run)
