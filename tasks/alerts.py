@@ -36,7 +36,7 @@ def _post(url: str, settings: Settings, error: Exception) -> None:
         "text": f"Nightcast failed for {name}: {cause}",
         "name": name,
         "error": cause,
-        "type": type(error).__name__,
+        "type": (InputError if isinstance(error, InputError) else type(error)).__name__,  # its kinds are internal
     }
     try:
         with httpx.Client(timeout=10) as client:

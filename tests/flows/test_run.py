@@ -16,6 +16,7 @@ import forecasting
 from forecasting.data.demo import demo_sales
 from forecasting.models.base import Forecaster
 from forecasting.models.registry import ARCHITECTURES, DEFAULT_FIELD
+from forecasting.store.checksums import write_checksums
 from tests.flows.conftest import prefect_rows
 from tests.support import cut_future, embedded, poisson_table, problem_of, snapshot
 
@@ -201,6 +202,7 @@ def test_a_search_is_logged_and_reused_and_a_failed_model_is_left_out(nightcast,
     # Whether the search beat the defaults is luck, so a value of our own stands in for its find.
     stored = demo.home / "tuning/tuned/latest/tuning.json"
     stored.write_text(json.dumps({**json.loads(stored.read_text()), "options": {"lightgbm": {"num_leaves": 9}}}))
+    write_checksums(stored.parent)
     _, record = night("lightgbm", "--split", "80/20")
     (child,) = client.search_runs(experiment, f"tags.mlflow.parentRunId = '{record['mlflow_run_id']}'")
     assert child.data.params["num_leaves"] == "9"

@@ -18,6 +18,8 @@ EXPORTS = [
     ("raf_spares.xls", {}, (5_000, "1996-01-01", "2002-12-01", 605_764)),
     ("walmart_weekly.csv.zip", {}, (3_331, "2010-02-05", "2012-10-26", 6_737_307_148.67)),
 ]
+# Only where some items have hardly sold can a line go beyond its history.
+MOST_HELD = {"french_bakery.csv.zip": 0.01, "online_retail": 0.03, "raf_spares.xls": 0.12}
 
 
 @pytest.mark.parametrize(("file", "settings", "figures"), EXPORTS)
@@ -42,7 +44,11 @@ def test_an_export_runs_through_to_orders(tmp_path, file, settings, figures):
     terms = {"on_hand": 0, "lead_time": 1, "models": "tsb"}
     write_publication(tmp_path, forecasting.run(real_data(f"exports/{file}"), **settings, **terms), "shop", {})
     orders = pd.read_parquet(tmp_path / "orders.parquet")
-    assert len(orders) == figures[0] and orders["order_quantity"].sum() > 0 and not orders["assumed"].any()
+    assert len(orders) == figures[0] and orders["order_quantity"].sum() > 0
+    held = orders["kind"] == "held for review"
+    assert orders["assumed"].equals(held) and (orders["kind"][~held] == "order").all()
+    assert orders["reason"][held].str.contains("far more than it has ever sold|a single sale|no sales").all()
+    assert held.mean() <= MOST_HELD.get(file, 0)
     if file == "online_retail":
         forecasts = pd.read_parquet(tmp_path / "forecasts.parquet")
         assert not forecasts.loc[forecasts["ds"].dt.day_name() == "Saturday", "q95"].any()
