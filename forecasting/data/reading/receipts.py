@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from forecasting.data.reading import names
 from forecasting.data.reading.cells import code_texts
@@ -9,7 +11,10 @@ from forecasting.data.reading.keys import date_columns, same_days
 from forecasting.data.reading.table import Table
 
 NO_TIME, NO_RECEIPT = -1, 0
-TIME = r"(?i)(?:^|[ T_,])(\d\d?)[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?(?![.\d]?\d)\s*(?:([ap])\.?m)?"
+TIME = (
+    r"(?i)(?:^|[ T_,])(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"(?:[\s\pZ]*(?P<half>[ap])\.?m|\.?(?:$|[^.\d]))"
+)
 HOUR = r"^(\d\d?)$"
 EXACT_IN_A_FLOAT = 2**52
 
@@ -63,7 +68,10 @@ def _written_seconds(table: Table, column: str, is_date: bool) -> np.ndarray:
     if isinstance(cells.dtype, pd.StringDtype) and table.is_mostly(column, lambda text: text[10:11] in ("T", " "), 1):
         cells = cells.str.slice(10) if table.is_mostly(column, lambda text: text[13:14] == ":", 1) else cells
     coded = code_texts(cells)
-    parts = (coded.texts if is_date else coded.texts.str.replace(HOUR, r"\1:00", regex=True)).str.extract(TIME)
-    hour, minute, second = (parts[at].astype(float).fillna(0) for at in range(3))
-    hour = hour.mask(parts[3].notna(), hour % 12 + 12 * (parts[3].str.lower() == "p"))
-    return (3_600 * hour + 60 * minute + second).to_numpy(np.int32)[coded.codes]
+    texts = coded.texts if is_date else coded.texts.str.replace(HOUR, r"\1:00", regex=True)
+    parts = pc.extract_regex(pa.array(texts.tolist(), pa.string()), TIME).flatten()
+    *figures, half = (part.fill_null("") for part in parts)
+    hour, minute, second = (pc.utf8_lpad(figure, 1, "0").cast(pa.int32()).to_numpy() for figure in figures)
+    half = pc.utf8_lower(half).to_numpy(zero_copy_only=False)
+    hour = np.where(half != "", hour % 12 + 12 * (half == "p"), hour)
+    return (3_600 * hour + 60 * minute + second).astype(np.int32)[coded.codes]
